@@ -1,0 +1,107 @@
+/* cgc: a conservative garbage collector and drop-in malloc.
+
+   Call GC_malloc and never free. No set-up is needed and every function may be called from any
+   thread. A block stays alive while a pointer into it, or just past its end, is in a register, a
+   stack, a global or thread-local variable, a private mapping, a malloc block or a live block. */
+#ifndef CGC_H
+#define CGC_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CGC_ALLOCATES __attribute__((__malloc__, __alloc_size__(1)))
+
+/* Allocation. Blocks are 16-byte aligned. On failure the result is NULL and errno is ENOMEM. */
+
+/* A zeroed block that is reclaimed once nothing points to it. */
+void *GC_malloc(size_t size) CGC_ALLOCATES;
+/* The same for data that holds no pointers: it is neither zeroed nor scanned. */
+void *GC_malloc_atomic(size_t size) CGC_ALLOCATES;
+/* A zeroed block that lives, and keeps what it points to alive, until GC_free. */
+void *GC_malloc_uncollectable(size_t size) CGC_ALLOCATES;
+/* Resizes a block and keeps its kind. NULL allocates; a size of 0 frees and returns NULL. */
+void *GC_realloc(void *block, size_t size) __attribute__((__alloc_size__(2)));
+/* Frees a block now, without waiting for a collection. NULL is ignored. */
+void GC_free(void *block);
+/* A collected, pointer-free copy of a string; NULL for NULL. */
+char *GC_strdup(const char *text);
+/* The start of the block that holds `address`, or NULL if no allocated block does. */
+void *GC_base(void *address);
+/* The size of the block that starts at `block`: at least what was asked for. */
+size_t GC_size(const void *block);
+
+/* Collection. */
+
+/* Optional: the first allocation does the same. */
+void GC_init(void);
+#ifndef GC_INIT
+#define GC_INIT() GC_init()
+#endif
+/* Collects GC_malloc blocks now, unless collection is disabled. */
+void GC_gcollect(void);
+/* Runs one cycle over malloc blocks now, as heap growth would in collect mode. The first cycle
+   only sets start-up data aside, and a lost block is reclaimed by the second that sees it. */
+void cgc_collect_malloc(void);
+/* Collection is off while GC_disable has been called more often than GC_enable. */
+void GC_disable(void);
+void GC_enable(void);
+/* Treats the words in [start, end) as roots, for memory that is not scanned anyway. */
+void GC_add_roots(void *start, void *end);
+/* Forgets the added roots that lie wholly inside [start, end). */
+void GC_remove_roots(void *start, void *end);
+/* How often to collect: a larger divisor means more cycles and a smaller heap. The default is 3. */
+void GC_set_free_space_divisor(unsigned long divisor);
+unsigned long GC_get_free_space_divisor(void);
+/* Allocation fails, after a collection, rather than take the heap past `bytes`. 0 lifts it. */
+void GC_set_max_heap_size(unsigned long bytes);
+
+/* Statistics. */
+
+struct cgc_stats {
+    size_t collections;      /* completed cycles of either sort */
+    size_t heap_bytes;       /* in use, or free and not yet returned to the system */
+    size_t used_bytes;       /* in allocated blocks of every kind */
+    size_t live_bytes;       /* collected blocks that survived the last cycle */
+    size_t allocated_bytes;  /* since the start; exact for malloc only with CGC_STATS=1 */
+    size_t freed_bytes;      /* likewise */
+    size_t reclaimed_bytes;  /* by the collector, since the start */
+    size_t pause_total_ns;   /* time with the program stopped */
+    size_t pause_longest_ns; /* the longest single stop */
+};
+
+/* Fills the first `size` bytes of `stats`; pass sizeof *stats. Fields are only ever appended. */
+void cgc_get_stats(struct cgc_stats *stats, size_t size);
+/* Completed cycles. */
+unsigned long GC_get_gc_no(void);
+/* The heap's size, and how much of it is free. Memory returned to the system is in neither. */
+size_t GC_get_heap_size(void);
+size_t GC_get_free_bytes(void);
+/* Bytes allocated through GC_* since the last cycle, and since the start. */
+size_t GC_get_bytes_since_gc(void);
+size_t GC_get_total_bytes(void);
+/* Prints the heap by kind and size class to standard error, or to CGC_LOG. */
+void GC_dump(void);
+
+/* Boehm's gc.h substitutes these for the plain calls. Here they are the plain calls. */
+
+int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                      void *argument);
+int GC_pthread_join(pthread_t thread, void **result);
+int GC_pthread_detach(pthread_t thread);
+int GC_pthread_cancel(pthread_t thread);
+void GC_pthread_exit(void *result) __attribute__((__noreturn__));
+#ifdef SIG_BLOCK /* strict ISO C has no sigset_t */
+int GC_pthread_sigmask(int how, const sigset_t *mask, sigset_t *previous);
+#endif
+void *GC_dlopen(const char *path, int flags);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
