@@ -7,7 +7,7 @@
 
    To have it rendered, the library runs `cgc render` with
      - the snapshot on standard input,
-     - standard error open on the destination of the text report,
+     - standard error open on the text report's destination, and the program's standard output,
      - PATH, TERM, NO_COLOR and CGC_* as they were when the process started, and no LD_PRELOAD.
    The command applies suppressions, writes every report asked for, and exits with a RENDER_ status.
    After any other ending the library prints the snapshot itself. */
@@ -22,6 +22,12 @@ enum { SNAPSHOT_MAGIC_SIZE = 8 };
 #define RENDER_COMMAND "render"
 enum render_status { RENDER_NO_LEAKS = 0, RENDER_LEAKS = 1, RENDER_FAILED = 2 };
 
+/* `cgc report` listens on the abstract socket that REQUEST_SOCKET_FORMAT names with a random 32-bit
+   token, and queues REQUEST_SIGNAL with the value REQUEST_TAG << 32 | token until the process
+   connects. The process writes one snapshot, or nothing if it refuses. */
+#define REQUEST_SOCKET_FORMAT "cgc-report-%08x"
+enum { REQUEST_SIGNAL = 33, REQUEST_TAG = 0x63676372 };
+
 /* Names the process whose reports get the file names as given; its descendants add their own id.
    `cgc leaks` sets it. The library sets it at start-up in leaks mode if nobody has. */
 #define FIRST_PID_VARIABLE "CGC_FIRST_PID"
@@ -32,7 +38,8 @@ enum snapshot_record_type {
     SNAPSHOT_STACK,
     SNAPSHOT_GROUP,
     SNAPSHOT_PATH,
-    SNAPSHOT_END, /* empty */
+    SNAPSHOT_SUPPRESSIONS, /* the text that __lsan_default_suppressions returned */
+    SNAPSHOT_END,          /* empty */
 };
 
 /* Followed by `size` bytes, with no padding: the struct for the type, and then its tail. */
@@ -53,7 +60,6 @@ enum snapshot_reason {
 struct snapshot_process {
     uint32_t pid;
     uint32_t reason;
-    uint32_t sequence; /* how many snapshots this process has had rendered before */
 };
 
 /* An executable or library, loaded now or earlier. Tail: its absolute path, ending in NUL. */
