@@ -1,0 +1,132 @@
+"""The list of suites: each one's workloads, contenders and the ratios that it reports."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from .model import Comparison, Contender, Metric, Suite, Workload
+from .programs import BATCH_PROGRAMS, BOEHM_CLIENTS, REDIS
+
+# By the name of their shared object. Preloading glibc wins over an allocator that a program links.
+ALLOCATORS = {
+    "glibc": "libc.so.6",
+    "mimalloc": "libmimalloc.so.2",
+    "jemalloc": "libjemalloc.so.2",
+    "tcmalloc": "libtcmalloc_minimal.so.4",
+}
+
+
+def compiled(name: str, parameter: int | None = None, opt_in: bool = False) -> Workload:
+    command = ("{binaries}/" + name, "{scale}")
+    if parameter is None:
+        return Workload(name, command, opt_in=opt_in)
+    return Workload(f"{name}-{parameter}", (*command, str(parameter)), opt_in=opt_in)
+
+
+def against(reference: str, *metrics: Metric, subject: str = "cgc") -> list[Comparison]:
+    return [Comparison(metric, (reference,), subject) for metric in metrics]
+
+
+def library_folder(build: Path) -> Path:
+    return build / "lib"
+
+
+def as_libgc(name: str, build: Path) -> Contender:
+    library = library_folder(build) / "cgc/libgc.so.1"
+    environment = {"LD_LIBRARY_PATH": str(library.parent)}
+    return Contender(name, environment, binaries="libgc", product=library)
+
+
+def collector(build: Path) -> Suite:
+    names = """short_trees long_trees persistent_map strings hash_table graph lists vectors
+        large_blocks interpreter events finalizers weak_links""".split()
+    return Suite(
+        "collector",
+        [
+            *(compiled(name) for name in names),
+            *(compiled("threads", count, opt_in=count > 16) for count in (1, 4, 16, 160)),
+            *(compiled("live_heap", mib, opt_in=mib > 128) for mib in (1, 16, 128, 1024, 4096)),
+            compiled("mappings", opt_in=True),
+        ],
+        [
+            Contender("cgc", binaries="cgc", product=library_folder(build) / "libcgc.so"),
+            as_libgc("cgc-libgc", build),
+            Contender("boehm", binaries="libgc"),
+            Contender("boehm-parallel", {"BENCH_MARK_THREADS": "1"}, binaries="libgc"),
+        ],
+        [
+            *against("boehm", Metric.SPEED, Metric.CPU, Metric.MEMORY),
+            *against("boehm-parallel", Metric.SPEED, Metric.CPU, Metric.MEMORY),
+            *against("boehm", Metric.SPEED, Metric.MEMORY, subject="cgc-libgc"),
+        ],
+    )
+
+
+def preloaded(name: str, workloads: list[Workload], build: Path) -> Suite:
+    library = library_folder(build) / "libcgc.so"
+    return Suite(
+        name,
+        workloads,
+        [
+            Contender("cgc", {"LD_PRELOAD": str(library)}, product=library),
+            *(Contender(peer, {"LD_PRELOAD": file}) for peer, file in ALLOCATORS.items()),
+        ],
+        [
+            *against("glibc", Metric.SPEED),
+            Comparison(Metric.SPEED, tuple(ALLOCATORS)),
+            Comparison(Metric.CPU, tuple(ALLOCATORS)),
+            *against("mimalloc", Metric.MEMORY),
+        ],
+    )
+
+
+def allocator(build: Path) -> Suite:
+    names = """churn_mixed bulk_ordered bulk_shuffled temporaries search_tree producer_consumer
+        short_threads handover false_sharing realloc_growth calloc large_buffers phases""".split()
+    churn = [compiled("churn_small", count, opt_in=count > 8) for count in (1, 8, 80)]
+    return preloaded("allocator", [*churn, *(compiled(name) for name in names)], build)
+
+
+def programs(build: Path) -> Suite:
+    return preloaded("programs", [*BATCH_PROGRAMS, REDIS], build)
+
+
+def startup(build: Path) -> Suite:
+    suite = preloaded("startup", [Workload("true", ("/bin/true",), silent=True, repeats=50)], build)
+    return replace(suite, comparisons=against("mimalloc", Metric.SPEED, Metric.MEMORY))
+
+
+def leaks(build: Path) -> Suite:
+    command = build / "bin/cgc"
+    lsan = {
+        "LD_PRELOAD": "liblsan.so.0",
+        "LSAN_OPTIONS": "fast_unwind_on_malloc=0:malloc_context_size=256:exitcode=0",
+    }
+    valgrind = ("valgrind", "--leak-check=full", "--num-callers=256")
+    return Suite(
+        "leaks",
+        BATCH_PROGRAMS,
+        [
+            Contender("cgc", prefix=(str(command), "leaks", "--"), product=command),
+            Contender("native"),
+            Contender("heaptrack", prefix=("heaptrack", "-o", "trace")),
+            Contender("lsan", lsan, opt_in=True, most_runs=1),
+            Contender("valgrind", prefix=valgrind, opt_in=True, most_runs=1),
+        ],
+        [
+            *against("native", Metric.TIME, Metric.CPU, Metric.MEMORY),
+            *(Comparison(Metric.SPEED, (peer,)) for peer in ("heaptrack", "lsan", "valgrind")),
+        ],
+    )
+
+
+def clients(build: Path) -> Suite:
+    return Suite(
+        "clients",
+        BOEHM_CLIENTS,
+        [as_libgc("cgc", build), Contender("boehm")],
+        against("boehm", Metric.SPEED, Metric.CPU, Metric.MEMORY),
+    )
+
+
+def all_suites(build: Path) -> list[Suite]:
+    return [suite(build) for suite in (collector, allocator, programs, startup, leaks, clients)]

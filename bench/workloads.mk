@@ -1,0 +1,30 @@
+# Builds the workloads into the current folder; tools/bench runs it. Each collector workload is
+# compiled once, against Boehm's gc.h, and linked twice: libgc/NAME and cgc/NAME.
+# CGC_LIBDIR is the folder that holds libcgc.so.
+
+here := $(dir $(lastword $(MAKEFILE_LIST)))
+# Without -fno-builtin-* the compiler removes a malloc and its free when it can see both.
+CFLAGS = -std=gnu11 -O2 -g -Wall -Wextra -Werror -pthread \
+	$(addprefix -fno-builtin-,malloc calloc realloc free)
+collector_support = objects/support/main.o objects/support/start_collector.o
+
+.SECONDARY:
+
+objects/%.o: $(here)%.c $(wildcard $(here)support/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -c -o $@ $<
+
+measure: objects/support/measure.o
+	$(CC) -static -o $@ $^
+
+malloc/%: objects/allocator/%.o objects/support/main.o
+	@mkdir -p $(@D)
+	$(CC) -pthread -o $@ $^
+
+libgc/%: objects/collector/%.o $(collector_support)
+	@mkdir -p $(@D)
+	$(CC) -pthread -o $@ $^ -lgc
+
+cgc/%: objects/collector/%.o $(collector_support) $(CGC_LIBDIR)/libcgc.so
+	@mkdir -p $(@D)
+	$(CC) -pthread -o $@ $(filter %.o,$^) -L$(CGC_LIBDIR) -Wl,-rpath,$(CGC_LIBDIR) -lcgc
