@@ -25,7 +25,7 @@ uint64_t workload(void) {
     uint64_t random = 5, sum = 0;
     size_t count = scaled(2000);
     struct buffer *strings = checked(calloc(count, sizeof *strings));
-    struct buffer log = {.limit = scaled(16 * MIB)};
+    struct buffer log = {.limit = 16 * MIB};
     for (size_t i = 0; i < count; i++)
         strings[i].limit = random_size(&random, 64, 8);
     for (size_t left = scaled(8000000); left; left--) {

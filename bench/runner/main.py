@@ -1,6 +1,7 @@
 """The command line: chooses what to run, runs it and writes the reports."""
 
 import argparse
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -168,6 +169,9 @@ def carry_out(options: argparse.Namespace) -> int:
 
 
 def main() -> int:
+    # A workload has a session of its own, so it is only stopped if we unwind.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
     try:
         return carry_out(parse_arguments())
     except (ValueError, OSError, subprocess.CalledProcessError) as error:
