@@ -38,8 +38,9 @@ static const struct frame *bind(const uint64_t *value, size_t count, const struc
     struct frame *frame = new_object(sizeof *frame + count * sizeof value);
     frame->parent = parent;
     frame->count = count;
-    for (size_t i = 0; i < count; i++)
-        frame->values[i] = i ? box(*value + i) : value;
+    frame->values[0] = value;
+    for (size_t i = 1; i < count; i++)
+        frame->values[i] = box(*value + i);
     return frame;
 }
 

@@ -4,13 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static double scale = 1;
+double workload_scale = 1;
 static size_t given_parameter;
-
-size_t scaled(size_t usual) {
-    size_t count = (size_t)((double)usual * scale);
-    return count ? count : 1;
-}
 
 size_t parameter(size_t usual) {
     return given_parameter ? given_parameter : usual;
@@ -31,7 +26,7 @@ static double positive_number(const char *text) {
 
 int main(int argc, char **argv) {
     if (argc > 1)
-        scale = positive_number(argv[1]);
+        workload_scale = positive_number(argv[1]);
     if (argc > 2)
         given_parameter = (size_t)positive_number(argv[2]);
     printf("checksum %016" PRIx64 "\n", workload());

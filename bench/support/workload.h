@@ -15,8 +15,13 @@
 /* Does the work. The checksum that it returns depends on neither addresses nor scheduling. */
 uint64_t workload(void);
 
+extern double workload_scale;
+
 /* `usual` times the scale, and at least 1. */
-size_t scaled(size_t usual);
+static inline size_t scaled(size_t usual) {
+    size_t count = (size_t)((double)usual * workload_scale);
+    return count ? count : 1;
+}
 
 /* The second argument, a number of threads for instance, or `usual` if there is none. */
 size_t parameter(size_t usual);
