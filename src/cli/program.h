@@ -1,0 +1,13 @@
+/* Finding the program to run, and telling whether preloading can work for it. */
+#ifndef CGC_CLI_PROGRAM_H
+#define CGC_CLI_PROGRAM_H
+
+#include <stdbool.h>
+
+/* The file that a shell would run for `name`, or NULL. */
+char *program_find(const char *name);
+/* Fails, with the reason, if the library could not manage the program's memory. A script is judged
+   by its interpreter. Returns false if the program has the library built in. */
+bool program_needs_preload(const char *path);
+
+#endif
