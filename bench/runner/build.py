@@ -2,42 +2,19 @@
 
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 from .model import PROJECT, SOURCES, Suite
 from .suites import library_folder
 
-TOOLCHAIN = "build-essential autoconf automake pkg-config libunwind-dev"
-ALLOCATORS = "libmimalloc2.0 libjemalloc2 libtcmalloc-minimal4"
-BATCH_PROGRAMS = "python3 lua5.4 sqlite3 jq"
-PACKAGES = {
-    "collector": "libgc-dev",
-    "allocator": ALLOCATORS,
-    "programs": f"{ALLOCATORS} {BATCH_PROGRAMS} redis-server",
-    "startup": ALLOCATORS,
-    "leaks": f"{BATCH_PROGRAMS} heaptrack liblsan0 valgrind",
-    "clients": "guile-3.0 ecl neko poke w3m",
-}
-
 
 def install_packages(suites: list[Suite]) -> None:
-    wanted = " ".join([TOOLCHAIN, *(PACKAGES[suite.name] for suite in suites)]).split()
-    query = ["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package}\n"]
-    states = subprocess.check_output(query, text=True).splitlines()
-    if missing := sorted({name for name in wanted if f"installed {name}" not in states}):
-        apt = [*(["sudo"] if os.geteuid() else []), "apt-get"]
-        for step in (["update"], ["install", "-y", "--no-install-recommends", *missing]):
-            subprocess.run(apt + step, stdout=sys.stderr, check=True)
+    lists = [f"bench-{suite.name}" for suite in suites]
+    subprocess.run([str(PROJECT / "tools/install-packages"), "build", *lists], check=True)
 
 
 def build_library(build: Path) -> None:
-    build.mkdir(parents=True, exist_ok=True)
-    steps = [["make", "-s", f"-j{os.cpu_count()}"]]
-    if not (build / "Makefile").exists():
-        steps = [["autoreconf", "-i", str(PROJECT)], [str(PROJECT / "configure"), "-q"], *steps]
-    for step in steps:
-        subprocess.run(step, cwd=build, stdout=sys.stderr, check=True)
+    subprocess.run([str(PROJECT / "tools/build"), str(build)], check=True)
 
 
 def workload_folder(build: Path) -> Path:
