@@ -120,7 +120,7 @@ static uint32_t read_code_unit(struct json_reader *reader) {
 static uint32_t read_escape(struct json_reader *reader) {
     static const char letters[] = "\"\\/bfnrt";
     static const char meanings[] = "\"\\/\b\f\n\r\t";
-    const char *letter = memchr(letters, *reader->next, strlen(letters));
+    const char *letter = *reader->next ? strchr(letters, *reader->next) : NULL;
     if (!letter && *reader->next != 'u')
         fail_expecting(reader, "an escape after \\");
     reader->next++;

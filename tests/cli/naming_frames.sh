@@ -54,8 +54,10 @@ without_addr2line_offsets_lead_to_the_line() {
 a_file_replaced_during_the_run_gives_no_names() {
     compile server server -g
     compile leaky other -g
-    mkfifo answers
-    { echo && read -r _ <answers && mv other server; } | cgc leaks ./server >answers 2>report
+    mkfifo requests
+    # shellcheck disable=SC2094
+    cgc leaks ./server <requests 2>report |
+        { exec 3>requests && echo >&3 && read -r _ && mv other server; }
     expect_match 'server has changed since it was loaded' report
     expect_match '#0 \?\? .*/server\+0x' report
 }

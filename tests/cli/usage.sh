@@ -19,8 +19,8 @@ the_overview_names_each_command() {
     cgc --help >overview
     for name in run leaks report diff show; do
         expect_match "^  $name " overview
-        cgc help $name >help
-        expect_match "^Usage: cgc $name " help
+        cgc help "$name" >text
+        expect_match "^Usage: cgc $name " text
     done
     cgc --version >version
     expect_match '^cgc [0-9]+\.[0-9]+' version
