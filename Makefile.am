@@ -11,6 +11,8 @@ AM_CXXFLAGS = -std=gnu++17 -O2 -g -pthread $(WARNINGS) -fno-builtin
 AM_LDFLAGS = -Wl,--no-as-needed -Wl,-rpath,$(abs_builddir)/lib
 LDADD = $(check_library) lib/libcgc.so
 
+.DELETE_ON_ERROR:
+
 bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LIBRARIES =
