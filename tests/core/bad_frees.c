@@ -1,0 +1,78 @@
+/* Freeing what is not an allocated block ends the program with a message. */
+#include "core/blocks.h"
+
+#include <stdlib.h>
+
+static size_t size;
+static void *(*allocate)(size_t);
+static void (*release)(void *);
+
+static void free_twice(void) {
+    void *block = allocate(size);
+    release(block);
+    release(block);
+}
+
+static void free_twice_with_others_between(void) {
+    enum { COUNT = 600 };
+    void *blocks[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        blocks[i] = allocate(size);
+    for (int i = 0; i < COUNT; i += 2)
+        release(blocks[i]);
+    release(blocks[2]);
+}
+
+static void *release_in_thread(void *block) {
+    release(block);
+    return NULL;
+}
+
+static void free_in_two_threads(void) {
+    void *block = allocate(size);
+    release(block);
+    join_thread(start_thread(release_in_thread, block));
+}
+
+static void free_the_middle(void) {
+    release((char *)allocate(size) + 16);
+}
+
+static void free_unaligned(void) {
+    release((char *)allocate(size) + 1);
+}
+
+static void resize_after_free(void) {
+    void *block = allocate(size);
+    release(block);
+    keep_alive(realloc(block, 2 * size));
+}
+
+static void check_aborts_at_every_size(void (*misuse)(void), void *(*allocator)(size_t),
+                                       void (*releaser)(void *)) {
+    allocate = allocator;
+    release = releaser;
+    for (size = 48; size < MIB; size *= 8)
+        if (!check_aborts(misuse, "cgc: "))
+            FAIL("not detected in a block of %zu bytes", size);
+}
+
+TEST(a_double_free_aborts) {
+    check_aborts_at_every_size(free_twice, malloc, free);
+    check_aborts_at_every_size(free_twice_with_others_between, malloc, free);
+    check_aborts_at_every_size(free_in_two_threads, malloc, free);
+}
+
+TEST(freeing_inside_a_block_aborts) {
+    check_aborts_at_every_size(free_the_middle, malloc, free);
+    check_aborts_at_every_size(free_unaligned, malloc, free);
+}
+
+TEST(resizing_a_freed_block_aborts) {
+    check_aborts_at_every_size(resize_after_free, malloc, free);
+}
+
+TEST(a_double_gc_free_aborts) {
+    check_aborts_at_every_size(free_twice, GC_malloc_uncollectable, GC_free);
+    check_aborts_at_every_size(free_twice, GC_malloc, GC_free);
+}

@@ -1,0 +1,57 @@
+/* Which malloc blocks a cycle reclaims, and which modes leave them alone. */
+#include "core/blocks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough that reclaiming is worth the collector's while. */
+enum { COUNT = 4096, SIZE = 4000 };
+
+static void *volatile kept[COUNT];
+static hidden_pointer lost[COUNT];
+
+static NOINLINE void allocate_twins(void) {
+    for (int i = 0; i < COUNT; i++) {
+        kept[i] = memset(malloc(SIZE), STAMP, SIZE);
+        lost[i] = hide(memset(malloc(SIZE), STAMP, SIZE));
+    }
+}
+
+static int lost_blocks_left_after(int cycles) {
+    while (cycles--) {
+        scrub_stack();
+        cgc_collect_malloc();
+    }
+    int left = 0;
+    for (int i = 0; i < COUNT; i++) {
+        CHECK(GC_base(kept[i]) && is_filled(kept[i], STAMP, SIZE));
+        left += is_allocated(lost[i]);
+    }
+    return left;
+}
+
+static void allocate_twins_without_a_cycle(void) {
+    size_t cycles = current_stats().collections;
+    allocate_twins();
+    CHECK_EQ(current_stats().collections, cycles);
+}
+
+TEST(a_lost_block_is_reclaimed_by_the_second_cycle_that_sees_it) {
+    cgc_collect_malloc();
+    allocate_twins_without_a_cycle();
+    CHECK_EQ(lost_blocks_left_after(1), COUNT);
+    CHECK_LE(lost_blocks_left_after(1), COUNT / 100);
+}
+
+TEST(start_up_data_is_kept) {
+    allocate_twins_without_a_cycle();
+    CHECK_EQ(lost_blocks_left_after(4), COUNT);
+    CHECK_GE(current_stats().collections, 4);
+}
+
+TEST_WITH(manual_mode_keeps_lost_blocks_and_still_collects_gc_blocks, "CGC_MODE=manual") {
+    cgc_collect_malloc();
+    allocate_twins();
+    collect();
+    CHECK_EQ(lost_blocks_left_after(4), COUNT);
+}
