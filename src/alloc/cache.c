@@ -1,0 +1,151 @@
+/* Moves slots between a cache and the arenas. Both sides change under the arena's lock, which a
+   collector holds while it stops threads, so it never sees a slot in both places or in neither. */
+#include "alloc/cache.h"
+
+#include <string.h>
+
+#include "base/log.h"
+
+enum { STACK_BYTES = 65536, LONGEST_STACK = 256, SHORTEST_STACK = 4 };
+/* A thread's first refills of a class are small, in case they are its last. */
+enum { FIRST_REFILL_BYTES = 1024, REFILL_DOUBLINGS = 5 };
+
+static bool scrubbing;
+
+void cache_start_scrubbing(void) {
+    STORE_RELAXED(scrubbing, true);
+}
+
+size_t stack_capacity(size_t size_class) {
+    size_t fitting = STACK_BYTES / size_classes.of[size_class].size;
+    return min_size(max_size(fitting, SHORTEST_STACK), LONGEST_STACK);
+}
+
+static size_t refill_count(struct cache *cache, size_t size_class) {
+    unsigned doublings = cache->refills[size_class];
+    cache->refills[size_class] += doublings < REFILL_DOUBLINGS;
+    return max_size((FIRST_REFILL_BYTES << doublings) / size_classes.of[size_class].size, 1);
+}
+
+static void zero_slots(const struct slot_group *group) {
+    for (uint64_t mask = group->mask; mask;) {
+        struct range run = take_bit_run(&mask);
+        memset((void *)(group->base + run.start * group->size), 0,
+               (run.end - run.start) * group->size);
+    }
+}
+
+/* The unused end of a span is at a multiple of the slot size too; a key there stops its `free`. */
+static void key_span_tail(const struct slot_group *group) {
+    const struct span *span = &heap.spans[page_of(group->base)->first_page];
+    uintptr_t tail = span_start(span) + span->slots * span->slot_size;
+    if (tail % HEAP_PAGE_SIZE && tail == group->base + (highest_bit(group->mask) + 1) * group->size)
+        *(any_word *)tail = free_key(tail);
+}
+
+bool cache_refill_stack(struct cache *cache, size_t size_class) {
+    struct block_stack *stack = &cache->stacks[size_class];
+    size_t wanted = min_size(refill_count(cache, size_class), stack_capacity(size_class) / 2);
+    struct arena *arena = cache->arena;
+    struct slot_group groups[8];
+    size_t count = 0, total = 0;
+    lock_acquire(&arena->lock);
+    /* A new span is started only if the old ones gave nothing. */
+    while (count < LENGTH_OF(groups) && total < wanted &&
+           (count == 0 || arena->with_room[KIND_MALLOC][size_class]) &&
+           arena_take(arena, KIND_MALLOC, size_class, wanted - total, &groups[count]))
+        total += count_bits(groups[count++].mask);
+    /* Filled downwards, so that blocks are handed out in address order. */
+    void **bottom = stack->top, **next = stack->top += total;
+    for (size_t i = 0; i < count; i++)
+        for (uint64_t mask = groups[i].mask; mask; mask &= mask - 1)
+            *--next = (void *)(groups[i].base + lowest_bit(mask) * groups[i].size);
+    lock_release(&arena->lock);
+    for (size_t i = 0; i < count; i++) {
+        if (LOAD_RELAXED(scrubbing))
+            zero_slots(&groups[i]);
+        key_span_tail(&groups[i]);
+    }
+    for (size_t i = 0; i < total; i++)
+        *(any_word *)bottom[i] = free_key((uintptr_t)bottom[i]);
+    return total > 0;
+}
+
+bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
+    struct slot_group *group = &cache->groups[kind][size_class];
+    size_t wanted = refill_count(cache, size_class);
+    cache->kinds_used |= 1U << kind;
+    lock_acquire(&cache->arena->lock);
+    bool filled = arena_take(cache->arena, kind, size_class, wanted, group);
+    lock_release(&cache->arena->lock);
+    if (kinds[kind].zeroed)
+        zero_slots(group);
+    return filled;
+}
+
+/* Gives back the top of a stack, down to `bottom` or to a block of another arena. Neighbours in
+   one word of a bitmap go together. */
+static void give_to_one_arena(struct block_stack *stack, void **bottom) {
+    void **top = stack->top;
+    const struct page *page = page_of((uintptr_t)top[-1]);
+    struct arena *arena = arena_numbered(page->arena);
+    lock_acquire(&arena->lock);
+    do {
+        size_t word = page_slot(page, (uintptr_t)top[-1]) / 64, size = page->slot_size;
+        struct span *span = &heap.spans[page->first_page];
+        uintptr_t base = page_start(page->first_page) + word * 64 * size, offset;
+        size_t extent = min_size(64, span->slots - word * 64) * size;
+        uint64_t mask = 0, reciprocal = page->reciprocal;
+        while (top > bottom && (offset = (uintptr_t)top[-1] - base) < extent) {
+            mask |= (uint64_t)1 << (offset * reciprocal >> 32);
+            top--;
+        }
+        if (UNLIKELY(!mask))
+            log_fatal("double free of %p", top[-1]);
+        arena_give(arena, span, word, mask);
+    } while (top > bottom && (page = page_of((uintptr_t)top[-1]))->arena == arena->number);
+    stack->top = top;
+    lock_release(&arena->lock);
+}
+
+static void shrink_stack(struct cache *cache, size_t size_class, size_t length) {
+    struct block_stack *stack = &cache->stacks[size_class];
+    void **bottom = stack->limit - stack_capacity(size_class) + length;
+    while (stack->top > bottom)
+        give_to_one_arena(stack, bottom);
+}
+
+void cache_make_room(struct cache *cache, size_t size_class) {
+    shrink_stack(cache, size_class, stack_capacity(size_class) / 2);
+}
+
+static void give_group(struct slot_group *group) {
+    const struct page *page = page_of(group->base);
+    struct arena *arena = arena_numbered(page->arena);
+    lock_acquire(&arena->lock);
+    arena_give(arena, &heap.spans[page->first_page], page_slot(page, group->base) / 64,
+               group->mask);
+    group->mask = 0;
+    lock_release(&arena->lock);
+}
+
+void cache_flush(struct cache *cache) {
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        if (cache->stacks[size_class].top[-1])
+            shrink_stack(cache, size_class, 0);
+        for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
+            if (cache->groups[lowest_bit(rows)][size_class].mask)
+                give_group(&cache->groups[lowest_bit(rows)][size_class]);
+    }
+}
+
+void slot_free(const struct block *block) {
+    struct arena *arena = arena_numbered(block->span->arena);
+    any_word *start = (any_word *)block->start;
+    lock_acquire(&arena->lock);
+    /* Until here a cycle could have found the block unreachable and freed it too. */
+    HOLD_POINTER(start);
+    *start = free_key(block->start);
+    arena_give(arena, block->span, block->slot / 64, (uint64_t)1 << (block->slot % 64));
+    lock_release(&arena->lock);
+}

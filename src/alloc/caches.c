@@ -1,0 +1,171 @@
+/* The list of caches. One that a finished thread leaves is emptied, and used by the next. */
+#include "alloc/caches.h"
+
+#include <pthread.h>
+
+#include "os/meta.h"
+
+/* A thread that only frees a few blocks, perhaps after its destructors have run, needs no cache.
+   Nor does it then reuse blocks that share cache lines with those of the thread that made them. */
+enum { FREES_BEFORE_CACHE = 16 };
+
+static void *no_blocks[1];
+#define NO_STACK \
+    { no_blocks + 1, no_blocks + 1 }
+#define NO_STACKS_4 NO_STACK, NO_STACK, NO_STACK, NO_STACK
+#define NO_STACKS_20 NO_STACKS_4, NO_STACKS_4, NO_STACKS_4, NO_STACKS_4, NO_STACKS_4
+static const struct cache no_cache = {
+    .stacks = {NO_STACK, NO_STACKS_20, NO_STACKS_20, NO_STACKS_20}};
+_Static_assert(CLASS_COUNT == 61, "no_cache has a stack for each class");
+
+__thread struct cache *fast_cache = (struct cache *)&no_cache;
+__thread struct cache *own_cache;
+static __thread bool thread_ending;
+static __thread unsigned char uncached_frees;
+
+struct lock caches_lock;
+
+static struct {
+    struct cache *first;
+    struct meta_array spare;
+    bool bypassed;
+    bool has_key;
+    pthread_key_t key;
+} caches;
+
+void caches_bypass_fast_paths(void) {
+    caches.bypassed = true;
+    fast_cache = (struct cache *)&no_cache;
+}
+
+static struct cache *create(void) {
+    size_t blocks = 0;
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+        blocks += 1 + stack_capacity(size_class);
+    struct cache *cache = meta_alloc(sizeof *cache + blocks * sizeof(void *));
+    if (!cache)
+        return NULL;
+    cache->stacks[0] = no_cache.stacks[0];
+    void **next = cache->blocks;
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        cache->stacks[size_class].top = ++next;
+        cache->stacks[size_class].limit = next += stack_capacity(size_class);
+    }
+    cache->next = caches.first;
+    STORE_RELEASE(caches.first, cache);
+    return cache;
+}
+
+static void shelve(struct cache *cache) {
+    struct cache **spare = meta_array_append(&caches.spare, sizeof(struct cache *));
+    if (spare)
+        *spare = cache;
+    cache->in_use = false;
+}
+
+static void retire(struct cache *cache) {
+    cache_flush(cache);
+    arena_leave(cache->arena);
+    for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
+        cache->refills[size_class] = 0;
+    lock_acquire(&caches_lock);
+    shelve(cache);
+    lock_release(&caches_lock);
+}
+
+static void end_thread(void *cache) {
+    thread_ending = true;
+    fast_cache = (struct cache *)&no_cache;
+    own_cache = NULL;
+    retire(cache);
+}
+
+static struct cache *acquire(void) {
+    lock_acquire(&caches_lock);
+    if (!caches.has_key)
+        caches.has_key = pthread_key_create(&caches.key, end_thread) == 0;
+    struct cache **spare = caches.spare.items;
+    struct cache *cache = caches.spare.count ? spare[--caches.spare.count] : create();
+    if (cache) {
+        cache->in_use = true;
+        cache->arena = arena_join();
+    }
+    if (cache && !cache->arena) {
+        shelve(cache);
+        cache = NULL;
+    }
+    lock_release(&caches_lock);
+    return cache;
+}
+
+struct cache *cache_open(void) {
+    if (LIKELY(own_cache))
+        return own_cache;
+    struct cache *cache = acquire();
+    if (cache && !thread_ending) {
+        own_cache = cache;
+        if (!caches.bypassed)
+            fast_cache = cache;
+        /* Last, because it may call calloc. */
+        if (caches.has_key)
+            pthread_setspecific(caches.key, cache);
+    }
+    return cache;
+}
+
+void cache_close(struct cache *cache) {
+    if (cache != own_cache)
+        retire(cache);
+}
+
+struct cache *cache_for_freeing(void) {
+    if (own_cache || thread_ending)
+        return own_cache;
+    return uncached_frees++ < FREES_BEFORE_CACHE ? NULL : cache_open();
+}
+
+bool block_is_cached(const struct block *block) {
+    const struct span *span = block->span;
+    if (span->size_class == 0)
+        return false;
+    if (span->kind != KIND_MALLOC) {
+        const struct cache *cache = own_cache ? own_cache : &no_cache;
+        const struct slot_group *group = &cache->groups[span->kind][span->size_class];
+        return group->base == block->start - block->slot % 64 * block->size &&
+               group->mask >> (block->slot % 64) & 1;
+    }
+    if (*(any_word *)block->start != free_key(block->start))
+        return false;
+    /* The key alone could be the program's own data. Caches are never freed, so no lock. */
+    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next)
+        for (void **top = LOAD_RELAXED(cache->stacks[span->size_class].top); top[-1]; top--)
+            if ((uintptr_t)top[-1] == block->start)
+                return true;
+    return false;
+}
+
+static void exempt(uintptr_t first_slot, uint64_t mask) {
+    const struct page *page = page_of(first_slot);
+    size_t slot = page_slot(page, first_slot);
+    heap.unreached[page->first_page][slot / 64] &= ~(mask << (slot % 64));
+}
+
+void caches_exempt_slots(void) {
+    for (struct cache *cache = caches.first; cache; cache = cache->next) {
+        for (size_t size_class = 1; cache->in_use && size_class < CLASS_COUNT; size_class++) {
+            for (void **top = cache->stacks[size_class].top; top[-1]; top--)
+                exempt((uintptr_t)top[-1], 1);
+            for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1) {
+                const struct slot_group *group = &cache->groups[lowest_bit(rows)][size_class];
+                if (group->mask)
+                    exempt(group->base, group->mask);
+            }
+        }
+    }
+}
+
+void caches_drop_others(void) {
+    for (struct cache *cache = caches.first; cache; cache = cache->next)
+        if (cache->in_use && cache != own_cache)
+            retire(cache);
+}

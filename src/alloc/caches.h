@@ -1,0 +1,30 @@
+/* Which cache belongs to which thread, and questions about all of them. */
+#ifndef CGC_ALLOC_CACHES_H
+#define CGC_ALLOC_CACHES_H
+
+#include "alloc/cache.h"
+
+/* Guards the list of caches. It is taken before any arena's lock. */
+extern INTERNAL struct lock caches_lock;
+/* This thread's cache even when the fast paths may not use it; NULL if it has none. */
+extern INTERNAL __thread struct cache *own_cache;
+
+/* Makes every call take the slow path, in this thread and in those that start later. */
+void caches_bypass_fast_paths(void);
+
+/* A cache for one allocation: the thread's own, made now if need be, or a borrowed one if the
+   thread is ending. NULL when memory is out. Follow with cache_close. */
+struct cache *cache_open(void);
+void cache_close(struct cache *cache);
+/* The cache for a `free`; NULL if it is better done without. */
+struct cache *cache_for_freeing(void);
+
+/* Whether an allocated slot is really free, in a cache. For a malloc block this asks every thread;
+   for another kind, only this one. */
+bool block_is_cached(const struct block *block);
+/* Clears the cached slots in heap.unreached. The world is stopped. */
+void caches_exempt_slots(void);
+/* In the child of a fork: frees what the other threads had cached. */
+void caches_drop_others(void);
+
+#endif

@@ -1,0 +1,25 @@
+/* Allocation of GC_* blocks, for every entry point that does it. */
+#ifndef CGC_API_GC_ALLOCATION_H
+#define CGC_API_GC_ALLOCATION_H
+
+#include "alloc/cache.h"
+#include "mark/marker.h"
+
+/* With the byte that keeps a pointer just past the end inside the block. */
+static inline size_t padded(size_t size) {
+    return size + (!pointer_rules.only_displacements & (size != SIZE_MAX));
+}
+
+/* `size` is padded already. On failure, the result of the program's out-of-memory handler. */
+void *gc_allocate_slowly(unsigned kind, size_t size);
+
+static ALWAYS_INLINE void *gc_allocate(unsigned kind, size_t size) {
+    if (LIKELY(size < LARGEST_SMALL_SIZE)) {
+        void *block = cache_take(fast_cache, kind, size + !pointer_rules.only_displacements);
+        if (LIKELY(block))
+            return block;
+    }
+    return gc_allocate_slowly(kind, padded(size));
+}
+
+#endif

@@ -1,0 +1,108 @@
+/* The calls that steer the collector and ask about it. */
+#include <string.h>
+
+#include "cgc.h"
+#include "collect/cycle.h"
+#include "collect/pacer.h"
+#include "collect/runtime.h"
+#include "collect/totals.h"
+#include "heap/arena.h"
+#include "heap/page_runs.h"
+#include "world/added_roots.h"
+
+EXPORT void GC_init(void) {
+    runtime_start();
+}
+
+EXPORT void GC_gcollect(void) {
+    runtime_start();
+    cycle_run(POOL_COLLECTED, false);
+}
+
+EXPORT void cgc_collect_malloc(void) {
+    runtime_start();
+    cycle_run(POOL_MALLOC, false);
+}
+
+EXPORT void GC_disable(void) {
+    cycle_disable(1);
+}
+
+EXPORT void GC_enable(void) {
+    cycle_disable(-1);
+}
+
+EXPORT void GC_add_roots(void *start, void *end) {
+    runtime_start();
+    lock_acquire(&cycle_lock);
+    added_roots_add((uintptr_t)start, (uintptr_t)end);
+    lock_release(&cycle_lock);
+}
+
+EXPORT void GC_remove_roots(void *start, void *end) {
+    lock_acquire(&cycle_lock);
+    added_roots_remove((uintptr_t)start, (uintptr_t)end);
+    lock_release(&cycle_lock);
+}
+
+EXPORT void GC_set_free_space_divisor(unsigned long divisor) {
+    pacer_set_divisor(divisor);
+}
+
+EXPORT unsigned long GC_get_free_space_divisor(void) {
+    return pacer_divisor();
+}
+
+EXPORT void GC_set_max_heap_size(unsigned long bytes) {
+    runtime_start();
+    page_runs_set_limit(bytes);
+}
+
+static size_t used_bytes(void) {
+    return pool_bytes(POOL_COLLECTED) + pool_bytes(POOL_MALLOC) + pool_bytes(POOL_UNCOLLECTABLE);
+}
+
+EXPORT void cgc_get_stats(struct cgc_stats *stats, size_t size) {
+    struct cgc_stats now = {
+        .collections = LOAD_RELAXED(totals.collections),
+        .heap_bytes = page_runs_held_bytes(),
+        .used_bytes = used_bytes(),
+        .live_bytes = LOAD_RELAXED(totals.live_bytes),
+        .pause_total_ns = LOAD_RELAXED(totals.pause_total_ns),
+        .pause_longest_ns = LOAD_RELAXED(totals.pause_longest_ns),
+    };
+    for (enum pool pool = 0; pool < POOL_COUNT; pool++) {
+        now.allocated_bytes += totals_allocated(pool);
+        now.freed_bytes += LOAD_RELAXED(totals.freed[pool]);
+        now.reclaimed_bytes += LOAD_RELAXED(totals.reclaimed[pool]);
+    }
+    memset(stats, 0, size);
+    memcpy(stats, &now, min_size(size, sizeof now));
+}
+
+EXPORT unsigned long GC_get_gc_no(void) {
+    return LOAD_RELAXED(totals.collections);
+}
+
+EXPORT size_t GC_get_heap_size(void) {
+    return page_runs_held_bytes();
+}
+
+EXPORT size_t GC_get_free_bytes(void) {
+    size_t held = page_runs_held_bytes();
+    return held - min_size(used_bytes(), held);
+}
+
+EXPORT size_t GC_get_total_bytes(void) {
+    return totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE);
+}
+
+EXPORT size_t GC_get_bytes_since_gc(void) {
+    size_t total = GC_get_total_bytes();
+    return total - min_size(LOAD_RELAXED(totals.allocated_at_last_cycle), total);
+}
+
+EXPORT void GC_dump(void) {
+    runtime_start();
+    totals_print_heap();
+}

@@ -1,0 +1,206 @@
+/* The malloc family, as glibc defines it. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "alloc/caches.h"
+#include "base/log.h"
+#include "collect/allocate.h"
+#include "collect/totals.h"
+#include "heap/page_runs.h"
+#include "os/zone.h"
+
+/* A block that is not ours came from glibc, through a call that bypassed us. */
+static void *glibc_function(const char *name, const void *pointer) {
+    void *libc = dlsym(RTLD_NEXT, name);
+    if (!libc)
+        log_fatal("invalid pointer %p: it is not in the heap", pointer);
+    return libc;
+}
+
+static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zeroed) {
+    return allocate_aligned(KIND_MALLOC, size, alignment, zeroed);
+}
+
+static NEVER_INLINE void free_slowly(void *pointer) {
+    if (heap_contains((uintptr_t)pointer)) {
+        struct block block = block_at(pointer, "free");
+        release(&block);
+    } else if (pointer) {
+        ((void (*)(void *))glibc_function("__libc_free", pointer))(pointer);
+    }
+}
+
+static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
+    if (!heap_contains((uintptr_t)pointer))
+        return ((void *(*)(void *, size_t))glibc_function("__libc_realloc", pointer))(pointer,
+                                                                                      size);
+    struct block block = block_at(pointer, "realloc");
+    if (size)
+        return reallocate(&block, size);
+    release(&block);
+    return NULL;
+}
+
+static ALWAYS_INLINE void *cached_block(size_t size) {
+    return LIKELY(size <= LARGEST_SMALL_SIZE) ? cache_pop(fast_cache, size) : NULL;
+}
+
+static ALWAYS_INLINE void *malloc_inline(size_t size) {
+    void *block = cached_block(size);
+    return LIKELY(block) ? block : malloc_slowly(size, GRANULE, false);
+}
+
+static ALWAYS_INLINE void free_inline(void *pointer) {
+    if (UNLIKELY(!cache_free(fast_cache, pointer)) && pointer)
+        free_slowly(pointer);
+}
+
+static ALWAYS_INLINE void *realloc_inline(void *pointer, size_t size) {
+    if (!pointer)
+        return malloc_inline(size);
+    const struct page *page = page_of_small_block(pointer);
+    struct cache *cache = fast_cache;
+    if (page && page->free_class && size && cache->in_use &&
+        *(any_word *)pointer != free_key((uintptr_t)pointer)) {
+        size_t old_size = page->slot_size;
+        if (size <= old_size && (size > old_size / 2 || old_size == GRANULE))
+            return pointer;
+        void *moved = cached_block(size);
+        if (moved) {
+            memcpy(moved, pointer, min_size(size, old_size));
+            free_inline(pointer);
+            return moved;
+        }
+    }
+    return realloc_slowly(pointer, size);
+}
+
+static size_t product_or_most(size_t count, size_t size) {
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
+EXPORT void *malloc(size_t size) {
+    return malloc_inline(size);
+}
+
+EXPORT void free(void *pointer) {
+    free_inline(pointer);
+}
+
+EXPORT void *calloc(size_t count, size_t size) {
+    size_t total = product_or_most(count, size);
+    void *block = cached_block(total);
+    return LIKELY(block) ? memset(block, 0, total) : malloc_slowly(total, GRANULE, true);
+}
+
+EXPORT void *realloc(void *pointer, size_t size) {
+    return realloc_inline(pointer, size);
+}
+
+EXPORT void *reallocarray(void *pointer, size_t count, size_t size) {
+    return realloc_inline(pointer, product_or_most(count, size));
+}
+
+/* Like glibc, it rounds an alignment up to a power of two. */
+EXPORT void *memalign(size_t alignment, size_t size) {
+    if (alignment <= GRANULE)
+        return malloc_inline(size);
+    if (alignment > SIZE_MAX / 2 + 1) {
+        errno = EINVAL;
+        return NULL;
+    }
+    return malloc_slowly(size, (size_t)2 << highest_bit(alignment - 1), false);
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size) __attribute__((alias("memalign")));
+
+EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
+    if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
+        return EINVAL;
+    int saved_errno = errno;
+    void *block = malloc_slowly(size, alignment, false);
+    errno = saved_errno;
+    if (block)
+        *result = block;
+    return block ? 0 : ENOMEM;
+}
+
+EXPORT void *valloc(size_t size) {
+    return malloc_slowly(size, system_page_size(), false);
+}
+
+EXPORT void *pvalloc(size_t size) {
+    size_t page = system_page_size();
+    return malloc_slowly(max_size(size, align_up(size, page)), page, false);
+}
+
+EXPORT void free_sized(void *pointer, size_t size) {
+    (void)size;
+    free_inline(pointer);
+}
+
+EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
+    (void)alignment, (void)size;
+    free_inline(pointer);
+}
+
+EXPORT size_t malloc_usable_size(void *pointer) {
+    struct block block;
+    if (heap_contains((uintptr_t)pointer) || !pointer)
+        return heap_find_block((uintptr_t)pointer, &block) ? block.size : 0;
+    return ((size_t(*)(void *))glibc_function("malloc_usable_size", pointer))(pointer);
+}
+
+EXPORT int malloc_trim(size_t pad) {
+    if (own_cache)
+        cache_flush(own_cache);
+    lock_acquire(&page_lock);
+    bool returned = page_runs_trim_to(pad);
+    lock_release(&page_lock);
+    return returned;
+}
+
+/* Every parameter tunes a mechanism of glibc's own. It too accepts those it does not know. */
+EXPORT int mallopt(int parameter, int value) {
+    (void)parameter, (void)value;
+    return 1;
+}
+
+EXPORT struct mallinfo2 mallinfo2(void) {
+    size_t used = pool_bytes(POOL_MALLOC), held = max_size(page_runs_held_bytes(), used);
+    return (struct mallinfo2){.arena = held,
+                              .uordblks = used,
+                              .fordblks = held - used,
+                              .keepcost = held - min_size(page_runs_used_bytes(), held)};
+}
+
+EXPORT struct mallinfo mallinfo(void) {
+    struct mallinfo2 wide = mallinfo2();
+    return (struct mallinfo){.arena = (int)wide.arena,
+                             .uordblks = (int)wide.uordblks,
+                             .fordblks = (int)wide.fordblks,
+                             .keepcost = (int)wide.keepcost};
+}
+
+EXPORT void malloc_stats(void) {
+    totals_print_heap();
+}
+
+EXPORT int malloc_info(int format, FILE *stream) {
+    if (format != 0) {
+        errno = EINVAL;
+        return -1;
+    }
+    struct mallinfo2 now = mallinfo2();
+    int written =
+        fprintf(stream,
+                "<malloc version=\"1\">\n<total type=\"rest\" count=\"0\" size=\"%zu\"/>\n"
+                "<system type=\"current\" size=\"%zu\"/>\n</malloc>\n",
+                now.fordblks, now.arena);
+    return written < 0 ? -1 : 0;
+}

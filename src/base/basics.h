@@ -1,0 +1,85 @@
+/* Attributes, sizes and bit arithmetic that every layer uses. */
+#ifndef CGC_BASE_BASICS_H
+#define CGC_BASE_BASICS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EXPORT __attribute__((visibility("default")))
+/* On a declaration of shared state, so that it is reached without the global offset table. */
+#define INTERNAL __attribute__((visibility("hidden")))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A thread can be stopped at any instruction. This makes `pointer` exist in a register here, after
+   the stores above and before those below, where the collector will see it. */
+#define HOLD_POINTER(pointer) __asm__ volatile("" : "+r"(pointer) : : "memory")
+
+#define LOAD_RELAXED(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define LOAD_ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE_RELAXED(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define STORE_RELEASE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define ADD_RELAXED(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_RELAXED)
+
+#define KILOBYTES(count) ((size_t)(count) << 10)
+#define MEGABYTES(count) ((size_t)(count) << 20)
+
+/* A word of the program's memory, whatever its declared type. */
+typedef uintptr_t __attribute__((may_alias)) any_word;
+
+struct range {
+    uintptr_t start, end;
+};
+
+typedef void range_visitor(void *context, uintptr_t start, uintptr_t end);
+
+static inline size_t min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+static inline size_t max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+/* `unit` is a power of two. */
+static inline uintptr_t align_down(uintptr_t value, size_t unit) {
+    return value & ~(uintptr_t)(unit - 1);
+}
+
+static inline uintptr_t align_up(uintptr_t value, size_t unit) {
+    return align_down(value + unit - 1, unit);
+}
+
+static inline unsigned lowest_bit(uint64_t bits) {
+    return (unsigned)__builtin_ctzll(bits);
+}
+
+static inline unsigned highest_bit(uint64_t bits) {
+    return 63 - (unsigned)__builtin_clzll(bits);
+}
+
+/* Written out because the builtin is a library call on baseline x86-64. */
+static inline unsigned count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return (unsigned)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
+/* A word with its lowest `count` bits set; all of them from 64 up. */
+static inline uint64_t low_bits(size_t count) {
+    return count >= 64 ? ~(uint64_t)0 : ((uint64_t)1 << count) - 1;
+}
+
+/* Removes the lowest run of set bits from a word that has one, and gives its bounds. */
+static inline struct range take_bit_run(uint64_t *bits) {
+    unsigned first = lowest_bit(*bits);
+    uint64_t carried = *bits + ((uint64_t)1 << first);
+    *bits &= carried;
+    return (struct range){first, carried ? lowest_bit(carried) : 64};
+}
+
+#endif

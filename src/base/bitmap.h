@@ -1,0 +1,52 @@
+/* Arrays of bits. */
+#ifndef CGC_BASE_BITMAP_H
+#define CGC_BASE_BITMAP_H
+
+#include "base/basics.h"
+
+static inline bool bitmap_test(const uint64_t *map, size_t bit) {
+    return map[bit / 64] >> (bit % 64) & 1;
+}
+
+static inline void bitmap_set(uint64_t *map, size_t bit) {
+    map[bit / 64] |= (uint64_t)1 << (bit % 64);
+}
+
+static inline void bitmap_clear(uint64_t *map, size_t bit) {
+    map[bit / 64] &= ~((uint64_t)1 << (bit % 64));
+}
+
+/* Gives bits [start, end) a value, and returns how many changed. */
+static inline size_t bitmap_fill(uint64_t *map, size_t start, size_t end, bool value) {
+    size_t changed = 0;
+    for (; start < end; start = align_down(start, 64) + 64) {
+        uint64_t wrong = value ? ~map[start / 64] : map[start / 64];
+        wrong &= low_bits(end - start) << (start % 64);
+        map[start / 64] ^= wrong;
+        changed += count_bits(wrong);
+    }
+    return changed;
+}
+
+/* The first bit in [start, end) that has `value`, or `end`. */
+static inline size_t bitmap_find(const uint64_t *map, size_t start, size_t end, bool value) {
+    for (; start < end; start = align_down(start, 64) + 64) {
+        uint64_t matching = (value ? map[start / 64] : ~map[start / 64]) >> (start % 64);
+        if (matching)
+            return min_size(start + lowest_bit(matching), end);
+    }
+    return end;
+}
+
+/* One past the last bit in [start, end) that has `value`, or `start`. */
+static inline size_t bitmap_find_last(const uint64_t *map, size_t start, size_t end, bool value) {
+    for (; end > start; end = align_down(end - 1, 64)) {
+        size_t word = (end - 1) / 64;
+        uint64_t matching = (value ? map[word] : ~map[word]) & low_bits(end - word * 64);
+        if (matching)
+            return max_size(word * 64 + highest_bit(matching) + 1, start);
+    }
+    return start;
+}
+
+#endif

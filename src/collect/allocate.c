@@ -1,0 +1,154 @@
+/* Where the caches, the large blocks and the collector meet. */
+#include "collect/allocate.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "alloc/caches.h"
+#include "base/log.h"
+#include "collect/cycle.h"
+#include "collect/malloc_cycle.h"
+#include "collect/pacer.h"
+#include "collect/runtime.h"
+#include "collect/totals.h"
+#include "heap/large.h"
+#include "heap/page_runs.h"
+
+/* A span starts on a page, so its slots are as aligned as their size. */
+static size_t aligned_size(size_t size, size_t alignment) {
+    if (alignment <= GRANULE)
+        return size;
+    if (alignment > HEAP_PAGE_SIZE)
+        return max_size(size, LARGEST_SMALL_SIZE + 1);
+    size = align_up(max_size(size, 1), alignment);
+    while (size <= LARGEST_SMALL_SIZE && size_classes.of[class_for(size)].size % alignment)
+        size += alignment;
+    return size;
+}
+
+static void *take_small(unsigned kind, size_t size, bool zeroed) {
+    struct cache *cache = cache_open();
+    if (!cache)
+        return NULL;
+    size_t size_class = class_for(size);
+    void *block = NULL;
+    if (kind == KIND_MALLOC) {
+        if (cache->stacks[size_class].top[-1] || cache_refill_stack(cache, size_class))
+            block = cache_pop(cache, size);
+    } else if (cache->groups[kind][size_class].mask ||
+               cache_refill_group(cache, kind, size_class)) {
+        block = cache_take(cache, kind, size);
+    }
+    cache_close(cache);
+    if (block && zeroed && !kinds[kind].zeroed)
+        memset(block, 0, size_classes.of[size_class].size);
+    return block;
+}
+
+static void *take(unsigned kind, size_t size, size_t alignment, bool zeroed) {
+    if (size <= LARGEST_SMALL_SIZE)
+        return take_small(kind, size, zeroed);
+    /* Old contents matter only once a cycle has reclaimed something; see cache_start_scrubbing. */
+    zeroed |= kinds[kind].zeroed || (kind == KIND_MALLOC && totals.reclaimed[POOL_MALLOC]);
+    return large_allocate(kind, size, alignment, zeroed, kind != KIND_MALLOC);
+}
+
+static NEVER_INLINE void *take_after_collecting(unsigned kind, size_t size, size_t alignment,
+                                                bool zeroed) {
+    if (own_cache)
+        cache_flush(own_cache);
+    if (pool_bytes(POOL_COLLECTED))
+        cycle_run(POOL_COLLECTED, false);
+    void *block = take(kind, size, alignment, zeroed);
+    if (!block)
+        errno = ENOMEM;
+    return block;
+}
+
+static void collect_if_due(enum pool pool, size_t size) {
+    if (runtime.counts_calls)
+        pacer_count(pool, size);
+    if (UNLIKELY(pacer_is_due(pool, 0)))
+        cycle_run(pool, true);
+}
+
+void *allocate_aligned(unsigned kind, size_t size, size_t alignment, bool zeroed) {
+    runtime_start();
+    if (size > LARGEST_SIZE || alignment > LARGEST_SIZE) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    size = aligned_size(size, alignment);
+    collect_if_due(kinds[kind].pool, size);
+    void *block = take(kind, size, alignment, zeroed);
+    return LIKELY(block) ? block : take_after_collecting(kind, size, alignment, zeroed);
+}
+
+struct block block_at(const void *pointer, const char *caller) {
+    struct block block;
+    bool allocated = heap_find_block((uintptr_t)pointer, &block);
+    if (allocated && block.start != (uintptr_t)pointer)
+        log_fatal("%s(%p): invalid pointer, %zu bytes into a block", caller, pointer,
+                  (size_t)((uintptr_t)pointer - block.start));
+    if (!allocated || block_is_cached(&block))
+        log_fatal("%s(%p): double free, or an invalid pointer: no such block is allocated", caller,
+                  pointer);
+    if (UNLIKELY(block.span->has_verdicts))
+        malloc_cycle_note_use(&block);
+    return block;
+}
+
+static void release_to_cache(struct cache *cache, const struct block *block) {
+    size_t size_class = block->span->size_class;
+    if (cache->stacks[size_class].top == cache->stacks[size_class].limit)
+        cache_make_room(cache, size_class);
+    /* block_at has shown that anything like a key here is the program's data. */
+    *(any_word *)block->start = 0;
+    cache_push(cache, size_class, (void *)block->start);
+}
+
+void release(const struct block *block) {
+    struct span *span = block->span;
+    if (runtime.counts_calls || span->kind != KIND_MALLOC)
+        ADD_RELAXED(totals.freed[span_pool(span)], block->size);
+    if (span->size_class == 0) {
+        large_free(span, (void *)block->start);
+        return;
+    }
+    struct cache *cache = span->kind == KIND_MALLOC ? cache_for_freeing() : NULL;
+    if (cache)
+        release_to_cache(cache, block);
+    else
+        slot_free(block);
+}
+
+static bool resize_in_place(const struct block *block, size_t size) {
+    struct span *span = block->span;
+    if (span->size_class)
+        return size <= block->size && (size > block->size / 2 || span->size_class == 1);
+    if (size <= LARGEST_SMALL_SIZE || size > LARGEST_SIZE)
+        return false;
+    if (size > block->size)
+        collect_if_due(span_pool(span), size - block->size);
+    return large_resize(span, size, kinds[span->kind].zeroed);
+}
+
+void *reallocate(const struct block *block, size_t size) {
+    void *old = (void *)block->start;
+    unsigned kind = block->span->kind;
+    if (resize_in_place(block, size)) {
+        HOLD_POINTER(old);
+        return old;
+    }
+    int saved_errno = errno;
+    void *moved = allocate(kind, size);
+    if (!moved && size <= block->size) {
+        errno = saved_errno;
+        return old;
+    }
+    if (moved) {
+        memcpy(moved, old, min_size(size, block->size));
+        release(block);
+    }
+    return moved;
+}

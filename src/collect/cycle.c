@@ -1,0 +1,85 @@
+/* What cycles of every sort have in common. */
+#include "collect/cycle.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "collect/gc_cycle.h"
+#include "collect/malloc_cycle.h"
+#include "collect/pacer.h"
+#include "collect/totals.h"
+#include "world/roots.h"
+#include "world/world.h"
+
+struct lock cycle_lock;
+
+static int disabled;
+
+int cycle_disable(int change) {
+    return ADD_RELAXED(disabled, change);
+}
+
+const char *cycle_inspect(const struct thread_state *self, enum pool pool,
+                          void (*judge)(struct marker *marker, void *argument), void *argument) {
+    uint64_t start = monotonic_ns();
+    const char *failure = world_stop(self);
+    if (failure)
+        return failure;
+    failure = roots_open();
+    struct marker *marker = failure ? NULL : marker_begin(pool);
+    if (marker) {
+        judge(marker, argument);
+        marker_end(marker);
+    }
+    if (!failure && !roots_complete())
+        failure = "some memory could not be read";
+    else if (!failure && !marker)
+        failure = "there is no memory to mark with";
+    roots_close();
+    world_resume();
+    totals_add_pause(monotonic_ns() - start);
+    return failure;
+}
+
+struct request {
+    enum pool pool;
+    bool completed;
+};
+
+/* The collector's frames are full of addresses, and the program's next ones would inherit them. */
+static NEVER_INLINE void wipe_stack(void) {
+    char frames[2048];
+    explicit_bzero(frames, sizeof frames);
+}
+
+static void run_from(const struct thread_state *self, void *argument) {
+    struct request *request = argument;
+    bool of_malloc = request->pool == POOL_MALLOC;
+    const char *failure =
+        cycle_inspect(self, request->pool, of_malloc ? malloc_cycle_judge : gc_cycle_judge, NULL);
+    if (failure)
+        totals_note_skipped(failure);
+    else
+        STORE_RELAXED(totals.collections, totals.collections + 1);
+    request->completed = !failure;
+    wipe_stack();
+}
+
+bool cycle_run(enum pool pool, bool if_due) {
+    int saved_errno = errno;
+    struct request request = {pool, false};
+    lock_acquire(&cycle_lock);
+    if (!if_due || pacer_is_due(pool, 0)) {
+        if (LOAD_RELAXED(disabled) <= 0 &&
+            (pool == POOL_MALLOC ? malloc_cycle_wanted() : gc_cycle_wanted()))
+            thread_state_run(run_from, &request);
+        if (!request.completed)
+            pacer_postpone(pool, LOAD_RELAXED(disabled) > 0);
+    }
+    lock_release(&cycle_lock);
+    if (request.completed && pool == POOL_COLLECTED && gc_client.after_cycle)
+        gc_client.after_cycle();
+    errno = saved_errno;
+    return request.completed;
+}

@@ -1,0 +1,23 @@
+/* Runs a cycle: stops the world, has something judge the heap, and resumes it. */
+#ifndef CGC_COLLECT_CYCLE_H
+#define CGC_COLLECT_CYCLE_H
+
+#include "mark/marker.h"
+#include "os/thread_state.h"
+
+/* Held for a whole cycle, and to keep one from starting. It is the outermost lock. */
+extern INTERNAL struct lock cycle_lock;
+
+/* Calls `judge` with the world stopped, the roots open and every block unreached. Needs cycle_lock.
+   Returns NULL, or why that could not be arranged. */
+const char *cycle_inspect(const struct thread_state *self, enum pool pool,
+                          void (*judge)(struct marker *marker, void *argument), void *argument);
+
+/* Runs a cycle over a pool, unless collection is disabled. With `if_due`, not if another thread's
+   cycle has just made room. True if one was completed. It keeps errno. */
+bool cycle_run(enum pool pool, bool if_due);
+
+/* Collection is off while the sum of all changes is above zero. Returns that sum. */
+int cycle_disable(int change);
+
+#endif

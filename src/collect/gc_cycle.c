@@ -1,0 +1,37 @@
+/* The phases of a cycle over GC_* blocks. */
+#include "collect/gc_cycle.h"
+
+#include "collect/pacer.h"
+#include "collect/sweep.h"
+#include "world/roots.h"
+
+struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
+
+bool gc_cycle_wanted(void) {
+    return !gc_client.before_cycle || gc_client.before_cycle();
+}
+
+static void call(void (*hook)(struct marker *), struct marker *marker) {
+    if (hook)
+        hook(marker);
+}
+
+void gc_cycle_judge(struct marker *marker, void *unused) {
+    (void)unused;
+    call(gc_client.before_marking, marker);
+    mark_pool(marker, POOL_UNCOLLECTABLE);
+    if (gc_client.root_scope & ROOTS_MAPPINGS)
+        mark_pool(marker, POOL_MALLOC);
+    mark_roots(marker, gc_client.root_scope);
+    call(gc_client.mark_more_roots, marker);
+    marker_drain(marker);
+    /* What could not be read may point to anything. */
+    if (!roots_complete())
+        mark_pool(marker, POOL_COLLECTED);
+    call(gc_client.after_marking, marker);
+    marker_drain(marker);
+    if (!roots_complete())
+        return;
+    sweep(POOL_COLLECTED);
+    pacer_plan_gc(marker_scanned_bytes(marker));
+}

@@ -1,0 +1,92 @@
+/* A pool may grow in proportion to the work of collecting it, so that total work stays linear. */
+#include "collect/pacer.h"
+
+#include "base/options.h"
+#include "collect/totals.h"
+#include "heap/arena.h"
+#include "heap/page_runs.h"
+#include "heap/usage.h"
+
+enum { DEFAULT_GROWTH_PERCENT = 70, DEFAULT_DIVISOR = 3 };
+/* Under stress, a cycle may scan this many bytes for each one allocated. */
+enum { STRESS_WORK_RATIO = 8 };
+
+#define LEAST_GC_GROWTH MEGABYTES(1)
+#define LEAST_MALLOC_GROWTH MEGABYTES(64)
+#define AUDIT_INTERVAL KILOBYTES(256)
+
+static struct {
+    size_t divisor, floor;
+    ptrdiff_t countdown[POOL_COUNT]; /* to a forced cycle, if interval() is not 0 */
+} pacer = {.divisor = DEFAULT_DIVISOR};
+
+static size_t interval(enum pool pool) {
+    if (pool == POOL_UNCOLLECTABLE || (pool == POOL_MALLOC && options.mode != MODE_COLLECT))
+        return 0;
+    return options.stress                         ? options.stress
+           : pool == POOL_MALLOC && options.audit ? AUDIT_INTERVAL
+                                                  : 0;
+}
+
+static void plan(enum pool pool, size_t growth, size_t scanned_bytes) {
+    size_t budget = max_size((size_t)LOAD_RELAXED(usage[pool].bytes) + growth, growth);
+    if (pool == POOL_COLLECTED)
+        budget = max_size(budget, pacer.floor);
+    STORE_RELAXED(usage[pool].budget, (ptrdiff_t)budget);
+    STORE_RELAXED(pacer.countdown[pool],
+                  (ptrdiff_t)max_size(interval(pool), scanned_bytes / STRESS_WORK_RATIO));
+}
+
+void pacer_init(void) {
+    plan(POOL_COLLECTED, LEAST_GC_GROWTH, 0);
+    plan(POOL_MALLOC, options.mode == MODE_COLLECT ? LEAST_MALLOC_GROWTH : PTRDIFF_MAX / 2, 0);
+    plan(POOL_UNCOLLECTABLE, PTRDIFF_MAX / 2, 0);
+}
+
+bool pacer_is_due(enum pool pool, size_t more) {
+    return usage_over_budget(pool, more) || LOAD_RELAXED(pacer.countdown[pool]) < 0;
+}
+
+void pacer_count(enum pool pool, size_t bytes) {
+    if (interval(pool))
+        ADD_RELAXED(pacer.countdown[pool], -(ptrdiff_t)bytes);
+}
+
+void pacer_plan_gc(size_t scanned_bytes) {
+    size_t live = pool_bytes(POOL_COLLECTED);
+    size_t percent = options.growth ? options.growth : DEFAULT_GROWTH_PERCENT;
+    /* Pointer-free blocks cost little to mark, so they buy less room. */
+    size_t work = max_size(scanned_bytes, (scanned_bytes + live) / 2);
+    size_t growth = work / 100 * min_size(percent, 100000) * DEFAULT_DIVISOR / pacer_divisor();
+    growth = max_size(growth, LEAST_GC_GROWTH);
+    STORE_RELAXED(totals.live_bytes, live);
+    STORE_RELAXED(totals.allocated_at_last_cycle,
+                  totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE));
+    plan(POOL_COLLECTED, growth, scanned_bytes);
+    page_runs_expect(max_size(growth, pacer.floor > live ? pacer.floor - live : 0));
+    page_runs_trim();
+}
+
+void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes) {
+    plan(POOL_MALLOC, max_size(reached_bytes, LEAST_MALLOC_GROWTH), scanned_bytes);
+}
+
+void pacer_postpone(enum pool pool, bool briefly) {
+    size_t least = pool == POOL_MALLOC ? LEAST_MALLOC_GROWTH : LEAST_GC_GROWTH;
+    size_t growth = briefly ? least : max_size(pool_bytes(pool) / 2, least);
+    plan(pool, growth, briefly ? 0 : growth);
+}
+
+void pacer_set_floor(size_t bytes) {
+    pacer.floor = min_size(bytes, PTRDIFF_MAX / 2);
+    if ((ptrdiff_t)pacer.floor > usage[POOL_COLLECTED].budget)
+        STORE_RELAXED(usage[POOL_COLLECTED].budget, (ptrdiff_t)pacer.floor);
+}
+
+void pacer_set_divisor(size_t divisor) {
+    STORE_RELAXED(pacer.divisor, max_size(divisor, 1));
+}
+
+size_t pacer_divisor(void) {
+    return LOAD_RELAXED(pacer.divisor);
+}

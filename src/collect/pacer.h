@@ -1,0 +1,25 @@
+/* Decides when the next cycle is due. */
+#ifndef CGC_COLLECT_PACER_H
+#define CGC_COLLECT_PACER_H
+
+#include "heap/kind.h"
+
+void pacer_init(void);
+/* Whether a cycle should come before `more` bytes are allocated. */
+bool pacer_is_due(enum pool pool, size_t more);
+/* Counts an allocation towards the next cycle of CGC_STRESS or CGC_AUDIT. */
+void pacer_count(enum pool pool, size_t bytes);
+
+/* These need cycle_lock. The first two follow a sweep, with the world stopped. */
+void pacer_plan_gc(size_t scanned_bytes);
+void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);
+/* After a cycle that did not happen. */
+void pacer_postpone(enum pool pool, bool briefly);
+/* No cycle over GC_* blocks is due until they take up this much. */
+void pacer_set_floor(size_t bytes);
+
+/* Boehm's knob: a larger divisor means more cycles. */
+void pacer_set_divisor(size_t divisor);
+size_t pacer_divisor(void);
+
+#endif

@@ -1,0 +1,141 @@
+/* Searches every root and marked block again, at every byte, for addresses that are tagged,
+   scrambled, or just outside their block. */
+#include "collect/rescue.h"
+
+#include <string.h>
+
+#include "world/roots.h"
+
+/* A 1-based array of elements up to this size is held from before its start. */
+enum { LARGEST_LEAD = 32 };
+/* The start of one block is also the end of the one before. Following that reading without limit
+   would run from one lost list to the next through the whole heap. */
+enum { AMBIGUOUS_ROUNDS = 3 };
+
+#define ADDRESS_BITS 0xffffffffffff
+
+static struct {
+    struct meta_array neighbours; /* of uintptr_t: addresses that only the other reading keeps */
+    uintptr_t key;
+    bool in_last_round;
+} search;
+
+static bool find_unreached(uintptr_t address, struct block *block) {
+    return heap_find_block(address, block) && block_is_unreached(block);
+}
+
+static void consider_neighbour(struct marker *marker, uintptr_t address, bool ambiguous) {
+    struct block block;
+    if ((ambiguous && search.in_last_round) || !find_unreached(address, &block))
+        return;
+    uintptr_t *later = ambiguous ? meta_array_append(&search.neighbours, sizeof *later) : NULL;
+    if (later)
+        *later = address;
+    else
+        mark_block(marker, &block);
+}
+
+static void consider(struct marker *marker, uintptr_t address) {
+    struct block block;
+    if (!heap_contains(address - 1))
+        return;
+    bool inside = heap_find_block(address, &block);
+    if (inside)
+        mark_block(marker, &block);
+    /* Low bits may be a tag on an address that is one past the end. */
+    uintptr_t untagged = align_down(address, sizeof(uintptr_t));
+    if (!inside || untagged == block.start)
+        consider_neighbour(marker, untagged - 1, inside);
+    if (inside && address != block.start && block.start + block.size - address <= LARGEST_LEAD)
+        consider_neighbour(marker, block.start + block.size, true);
+    for (size_t lead = GRANULE; lead <= LARGEST_LEAD; lead += GRANULE)
+        if (!inside || (address != block.start && address + lead > block.start + block.size))
+            consider_neighbour(marker, address + lead, inside);
+    if (inside && address == block.start && block.size == GRANULE)
+        consider_neighbour(marker, address + GRANULE, true);
+}
+
+static uintptr_t word_at(uintptr_t place) {
+    uintptr_t word;
+    memcpy(&word, (const void *)place, sizeof word);
+    return word;
+}
+
+typedef uint16_t halves __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Whether a heap address could start at one of 16 bytes, going by its bits 32 to 47. */
+static bool may_hold_address(uintptr_t place, uint16_t lowest, uint16_t spread) {
+    halves hits = (halves)(*(const halves *)(place + 4) - lowest <= spread) |
+                  (halves)(*(const halves *)(place + 5) - lowest <= spread);
+    uint64_t words[2];
+    memcpy(words, &hits, sizeof words);
+    return words[0] | words[1];
+}
+
+static void search_range(void *marker, uintptr_t start, uintptr_t end) {
+    uint16_t lowest = (uint16_t)(heap.start >> 32);
+    uint16_t spread = (uint16_t)(((heap.start + heap.size) >> 32) - lowest);
+    for (uintptr_t place = start; place + sizeof(uintptr_t) <= end; place += 16) {
+        if (place + 24 <= end && !may_hold_address(place, lowest, spread))
+            continue;
+        for (uintptr_t at = place; at < place + 16 && at + sizeof(uintptr_t) <= end; at++)
+            if ((word_at(at) & ADDRESS_BITS) - heap.start <= heap.size)
+                consider(marker, word_at(at) & ADDRESS_BITS);
+    }
+    for (uintptr_t at = align_up(start, 8); at + sizeof(uintptr_t) <= end; at += sizeof(uintptr_t))
+        if (heap_contains(unscramble(word_at(at), search.key)))
+            consider(marker, unscramble(word_at(at), search.key));
+}
+
+static void search_now(void *marker, uintptr_t start, uintptr_t end) {
+    mark_range_now(marker, start, end, true);
+}
+
+static void search_carefully(void *marker, uintptr_t start, uintptr_t end) {
+    roots_read(start, end, search_now, marker);
+}
+
+/* Of every kind: a malloc pointer may sit in a pointer-free block. Cached slots are left out,
+   since what a freed block held must keep nothing alive. */
+static void search_marked_blocks(struct marker *marker) {
+    FOR_EACH_SPAN(span) {
+        slot_bits marked;
+        bool has_keys = span->kind == KIND_MALLOC && span->size_class && !span->guarded;
+        for (size_t word = 0; word < span_words(span); word++) {
+            marked[word] = span->allocated[word] & ~span_unreached(span)[word];
+            for (uint64_t bits = has_keys ? marked[word] : 0; bits; bits &= bits - 1) {
+                uintptr_t block =
+                    span_start(span) + (word * 64 + lowest_bit(bits)) * span->slot_size;
+                if (word_at(block) == free_key(block))
+                    marked[word] ^= bits & -bits;
+            }
+        }
+        bool plain = !span->guarded && span->slot_size < MEGABYTES(16);
+        span_visit_runs(span, marked, plain ? search_now : search_carefully, marker);
+    }
+}
+
+static void follow_neighbours(struct marker *marker) {
+    for (int round = 1; round <= AMBIGUOUS_ROUNDS; round++) {
+        const uintptr_t *addresses = search.neighbours.items;
+        struct block block;
+        for (size_t i = 0; i < search.neighbours.count; i++)
+            if (find_unreached(addresses[i], &block))
+                mark_block(marker, &block);
+        search.neighbours.count = 0;
+        search.in_last_round = round == AMBIGUOUS_ROUNDS;
+        marker_drain(marker);
+    }
+    meta_array_free(&search.neighbours, sizeof(uintptr_t));
+}
+
+void rescue(struct marker *marker) {
+    search.key = scrambling_key();
+    search.in_last_round = false;
+    marker_divert(marker, search_range);
+    search_marked_blocks(marker);
+    mark_roots(marker, ROOTS_ORDINARY | ROOTS_UNUSUAL);
+    marker_drain(marker);
+    follow_neighbours(marker);
+    marker_divert(marker, NULL);
+}

@@ -1,0 +1,22 @@
+/* The library's life in a process: start-up, fork and exit. */
+#ifndef CGC_COLLECT_RUNTIME_H
+#define CGC_COLLECT_RUNTIME_H
+
+#include "base/basics.h"
+
+struct runtime {
+    bool started;
+    bool counts_calls; /* every allocation and free takes the slow path */
+};
+
+extern INTERNAL struct runtime runtime;
+
+void runtime_start_slowly(void);
+
+/* Every entry point that may be the first calls this: malloc can come before any constructor. */
+static inline void runtime_start(void) {
+    if (UNLIKELY(!LOAD_ACQUIRE(runtime.started)))
+        runtime_start_slowly();
+}
+
+#endif

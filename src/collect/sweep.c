@@ -1,0 +1,61 @@
+/* Turns unreached blocks into free slots. */
+#include "collect/sweep.h"
+
+#include <string.h>
+
+#include "base/options.h"
+#include "collect/totals.h"
+#include "heap/arena.h"
+#include "heap/span.h"
+#include "heap/usage.h"
+
+/* Words of this byte are no valid address. */
+enum { POISON = 0xdb };
+
+static size_t count_unreached(const struct span *span) {
+    const uint64_t *unreached = span_unreached(span);
+    size_t count = 0;
+    for (size_t word = 0; word < span_words(span); word++)
+        count += count_bits(unreached[word]);
+    return count;
+}
+
+size_t unreached_bytes(enum pool pool) {
+    size_t bytes = 0;
+    FOR_EACH_SPAN(span) {
+        if (span_pool(span) == pool)
+            bytes += count_unreached(span) * span->slot_size;
+    }
+    return bytes;
+}
+
+static void poison(void *unused, uintptr_t start, uintptr_t end) {
+    (void)unused;
+    memset((void *)start, POISON, end - start);
+}
+
+static size_t sweep_span(struct span *span) {
+    uint64_t *unreached = span_unreached(span);
+    size_t count = count_unreached(span), bytes = count * span->slot_size;
+    if (options.stress)
+        span_visit_runs(span, unreached, poison, NULL);
+    for (size_t word = 0; word < span_words(span); word++)
+        span->allocated[word] &= ~unreached[word];
+    if (span->size_class && count) {
+        arena_note_swept(span, count);
+    } else if (count) {
+        usage_add(span_pool(span), -(ptrdiff_t)bytes);
+        span_release(span);
+    }
+    return bytes;
+}
+
+void sweep(enum pool pool) {
+    size_t bytes = 0;
+    FOR_EACH_SPAN(span) {
+        /* Slots that the program has protected could not be handed out again. */
+        if (span_pool(span) == pool && !span->guarded)
+            bytes += sweep_span(span);
+    }
+    ADD_RELAXED(totals.reclaimed[pool], bytes);
+}

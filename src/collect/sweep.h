@@ -1,0 +1,14 @@
+/* Publishes a cycle's result. */
+#ifndef CGC_COLLECT_SWEEP_H
+#define CGC_COLLECT_SWEEP_H
+
+#include "heap/heap.h"
+
+/* Frees the pool's unreached blocks. Only bitmaps change: the slots themselves are found and
+   zeroed later, as allocation wants them. The world is stopped. */
+void sweep(enum pool pool);
+
+/* The size of the pool's unreached blocks. */
+size_t unreached_bytes(enum pool pool);
+
+#endif

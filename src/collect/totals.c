@@ -1,0 +1,80 @@
+/* Adds up and prints the statistics. */
+#include "collect/totals.h"
+
+#include "base/log.h"
+#include "base/options.h"
+#include "heap/arena.h"
+#include "heap/page_runs.h"
+#include "os/meta.h"
+
+struct totals totals;
+
+void totals_add_pause(size_t ns) {
+    STORE_RELAXED(totals.pause_total_ns, totals.pause_total_ns + ns);
+    STORE_RELAXED(totals.pause_longest_ns, max_size(totals.pause_longest_ns, ns));
+}
+
+void totals_note_skipped(const char *reason) {
+    totals.skipped_cycles++;
+    totals.why_skipped = reason;
+}
+
+size_t totals_allocated(enum pool pool) {
+    return pool_bytes(pool) + LOAD_RELAXED(totals.freed[pool]) +
+           LOAD_RELAXED(totals.reclaimed[pool]);
+}
+
+void totals_print(void) {
+    size_t allocated = 0, freed = 0, reclaimed = 0;
+    for (enum pool pool = 0; pool < POOL_COUNT; pool++) {
+        allocated += totals_allocated(pool);
+        freed += totals.freed[pool];
+        reclaimed += totals.reclaimed[pool];
+    }
+    log_print("bytes allocated: %zu\nbytes freed: %zu\nbytes reclaimed: %zu\nheap bytes: %zu\n"
+              "collections: %zu\ntotal pause ms: %zu.%03zu\nlongest pause ms: %zu.%03zu\n",
+              allocated, freed, reclaimed, page_runs_held_bytes(), totals.collections,
+              totals.pause_total_ns / 1000000, totals.pause_total_ns / 1000 % 1000,
+              totals.pause_longest_ns / 1000000, totals.pause_longest_ns / 1000 % 1000);
+    if (totals.skipped_cycles)
+        log_print("skipped cycles: %zu (%s)\n", totals.skipped_cycles, totals.why_skipped);
+    if (totals.why_not_reclaiming)
+        log_print("not reclaiming: %s\n", totals.why_not_reclaiming);
+    if (options.audit)
+        log_print("wrong verdicts: %zu\nwrong reclaims: %zu\n", totals.wrong_verdicts,
+                  totals.wrong_reclaims);
+}
+
+struct row {
+    size_t spans, blocks, bytes, capacity;
+};
+
+void totals_print_heap(void) {
+    size_t size = sizeof(struct row[KIND_LIMIT][CLASS_COUNT]);
+    struct row(*rows)[CLASS_COUNT] = meta_alloc(size);
+    if (!rows)
+        return;
+    heap_lock_all();
+    FOR_EACH_SPAN(span) {
+        struct row *row = &rows[span->kind][span->size_class];
+        row->spans++;
+        row->blocks += span->slots - span->free_slots;
+        row->bytes += (span->slots - span->free_slots) * span->slot_size;
+        row->capacity += span->pages * HEAP_PAGE_SIZE;
+    }
+    heap_unlock_all();
+    log_print("%-22s %6s %9s %12s %14s %5s\n", "kind", "size", "spans", "blocks", "bytes", "full");
+    for (size_t kind = 0; kind < KIND_LIMIT; kind++) {
+        for (size_t i = 1; i <= CLASS_COUNT; i++) {
+            const struct row *row = &rows[kind][i % CLASS_COUNT];
+            if (row->spans)
+                log_print("%-22s %s%*.0u %9zu %12zu %14zu %4zu%%\n", kinds[kind].name,
+                          i == CLASS_COUNT ? " large" : "", i == CLASS_COUNT ? 0 : 6,
+                          size_classes.of[i % CLASS_COUNT].size, row->spans, row->blocks,
+                          row->bytes, row->bytes * 100 / row->capacity);
+        }
+    }
+    log_print("heap: %zu bytes held, %zu in spans, after %zu collections\n", page_runs_held_bytes(),
+              page_runs_used_bytes(), totals.collections);
+    meta_free(rows, size);
+}

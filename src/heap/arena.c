@@ -1,0 +1,187 @@
+/* The lists of spans that have room, and the counts that follow from taking and giving slots. */
+#include "heap/arena.h"
+
+#include "base/log.h"
+#include "heap/page_runs.h"
+#include "heap/span.h"
+#include "heap/usage.h"
+#include "os/meta.h"
+
+enum { ARENA_LIMIT = 64, REPORTED_BYTES = 32768 };
+
+struct pool_usage usage[POOL_COUNT];
+
+static struct {
+    struct lock lock;
+    unsigned count;
+    struct arena *all[ARENA_LIMIT];
+} arenas;
+
+struct arena *arena_join(void) {
+    lock_acquire(&arenas.lock);
+    struct arena *best = NULL;
+    for (unsigned i = 0; i < arenas.count; i++)
+        if (!best || arenas.all[i]->threads < best->threads)
+            best = arenas.all[i];
+    bool wants_new = (!best || best->threads) && arenas.count < ARENA_LIMIT;
+    struct arena *added = wants_new ? meta_alloc(sizeof *added) : NULL;
+    if (added) {
+        best = arenas.all[arenas.count] = added;
+        added->number = arenas.count;
+        /* Within heap_lock_all, whose end will release it. */
+        if (arenas.lock.owner)
+            lock_own(&added->lock);
+        STORE_RELEASE(arenas.count, arenas.count + 1);
+    }
+    if (best)
+        best->threads++;
+    lock_release(&arenas.lock);
+    return best;
+}
+
+void arena_leave(struct arena *arena) {
+    lock_acquire(&arenas.lock);
+    arena->threads--;
+    lock_release(&arenas.lock);
+}
+
+struct arena *arena_numbered(unsigned number) {
+    return arenas.all[number];
+}
+
+static uint32_t *list_of(struct arena *arena, const struct span *span) {
+    return &arena->with_room[span->kind][span->size_class];
+}
+
+/* The lists are rings. Joining at the end gives a span time to gain more free slots. */
+static void enlist(struct arena *arena, struct span *span) {
+    uint32_t *head = list_of(arena, span), page = (uint32_t)span_page(span);
+    if (!*head)
+        *head = span->previous = page;
+    span->next = *head;
+    span->previous = heap.spans[*head].previous;
+    heap.spans[span->previous].next = heap.spans[*head].previous = page;
+    span->listed = true;
+}
+
+static void delist(struct arena *arena, struct span *span) {
+    uint32_t *head = list_of(arena, span), page = (uint32_t)span_page(span);
+    heap.spans[span->previous].next = span->next;
+    heap.spans[span->next].previous = span->previous;
+    if (*head == page)
+        *head = span->next == page ? 0 : span->next;
+    span->listed = false;
+}
+
+static void count_bytes(struct arena *arena, const struct span *span, ptrdiff_t slots) {
+    enum pool pool = span_pool(span);
+    ptrdiff_t bytes = arena->unreported[pool] + slots * (ptrdiff_t)span->slot_size;
+    if (bytes > REPORTED_BYTES || bytes < -REPORTED_BYTES) {
+        usage_add(pool, bytes);
+        bytes = 0;
+    }
+    STORE_RELAXED(arena->unreported[pool], bytes);
+}
+
+static struct span *add_span(struct arena *arena, unsigned kind, size_t size_class) {
+    size_t pages = size_classes.of[size_class].pages;
+    struct range stale;
+    lock_acquire(&page_lock);
+    size_t first = page_runs_take(pages, HEAP_PAGE_SIZE, true, &stale);
+    struct span *span = first ? span_create(first, pages, kind, size_class, arena->number) : NULL;
+    lock_release(&page_lock);
+    if (span)
+        enlist(arena, span);
+    return span;
+}
+
+static uint64_t lowest_set_bits(uint64_t bits, size_t most) {
+    uint64_t rest = bits;
+    for (size_t i = 0; i < most; i++)
+        rest &= rest - 1;
+    return bits ^ rest;
+}
+
+bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
+                struct slot_group *taken) {
+    uint32_t head = arena->with_room[kind][size_class];
+    struct span *span = head ? &heap.spans[head] : add_span(arena, kind, size_class);
+    if (!span)
+        return false;
+    size_t word = span->first_free_word;
+    while (!~span->allocated[word])
+        word++;
+    uint64_t mask = ~span->allocated[word] & low_bits(span->slots - word * 64);
+    size_t count = count_bits(mask);
+    if (count > most) {
+        mask = lowest_set_bits(mask, most);
+        count = most;
+    }
+    span->first_free_word = (uint8_t)word;
+    span->allocated[word] |= mask;
+    span->free_slots -= (uint16_t)count;
+    if (span->free_slots == 0)
+        delist(arena, span);
+    count_bytes(arena, span, (ptrdiff_t)count);
+    *taken =
+        (struct slot_group){mask, span_start(span) + word * 64 * span->slot_size, span->slot_size};
+    return true;
+}
+
+static void note_freed(struct arena *arena, struct span *span, size_t freed) {
+    span->free_slots += (uint16_t)freed;
+    count_bytes(arena, span, -(ptrdiff_t)freed);
+    if (!span->listed)
+        enlist(arena, span);
+}
+
+void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask) {
+    if (UNLIKELY(mask & ~span->allocated[word])) {
+        size_t slot = word * 64 + lowest_bit(mask & ~span->allocated[word]);
+        log_fatal("double free of %p", (void *)(span_start(span) + slot * span->slot_size));
+    }
+    span->allocated[word] &= ~mask;
+    if (UNLIKELY(span->has_verdicts))
+        span_verdicts(span)->kept[word] &= ~mask;
+    span->first_free_word = (uint8_t)min_size(span->first_free_word, word);
+    note_freed(arena, span, count_bits(mask));
+    /* The last span of a list stays, or one block could make and unmake it over and over. */
+    if (span->free_slots == span->slots && span->next != span_page(span)) {
+        delist(arena, span);
+        lock_acquire(&page_lock);
+        span_release(span);
+        page_runs_trim();
+        lock_release(&page_lock);
+    }
+}
+
+void arena_note_swept(struct span *span, size_t freed) {
+    struct arena *arena = arenas.all[span->arena];
+    span->first_free_word = 0;
+    note_freed(arena, span, freed);
+    if (span->free_slots == span->slots) {
+        delist(arena, span);
+        span_release(span);
+    }
+}
+
+size_t pool_bytes(enum pool pool) {
+    ptrdiff_t bytes = LOAD_RELAXED(usage[pool].bytes);
+    for (unsigned i = LOAD_ACQUIRE(arenas.count); i-- > 0;)
+        bytes += LOAD_RELAXED(arenas.all[i]->unreported[pool]);
+    return bytes > 0 ? (size_t)bytes : 0;
+}
+
+void heap_lock_all(void) {
+    lock_own(&arenas.lock);
+    for (unsigned i = 0; i < arenas.count; i++)
+        lock_own(&arenas.all[i]->lock);
+    lock_own(&page_lock);
+}
+
+void heap_unlock_all(void) {
+    lock_release(&page_lock);
+    for (unsigned i = 0; i < arenas.count; i++)
+        lock_release(&arenas.all[i]->lock);
+    lock_release(&arenas.lock);
+}

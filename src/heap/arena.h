@@ -1,0 +1,47 @@
+/* Arenas hand out and take back the slots of small spans, a word of the bitmap at a time. Threads
+   are spread over them so that they seldom share a lock or a cache line. */
+#ifndef CGC_HEAP_ARENA_H
+#define CGC_HEAP_ARENA_H
+
+#include "base/lock.h"
+#include "heap/heap.h"
+
+struct arena {
+    struct lock lock;
+    unsigned number;
+    unsigned threads;
+    ptrdiff_t unreported[POOL_COUNT];
+    /* The first page of the first span that has free slots, or 0. */
+    uint32_t with_room[KIND_LIMIT][CLASS_COUNT];
+};
+
+/* Up to 64 slots of one span: number i is at base + i * size. */
+struct slot_group {
+    uint64_t mask;
+    uintptr_t base;
+    size_t size;
+};
+
+/* The arena that the fewest threads use; NULL when memory is out. */
+struct arena *arena_join(void);
+void arena_leave(struct arena *arena);
+struct arena *arena_numbered(unsigned number);
+
+/* These two need the arena's lock. */
+/* Allocates between 1 and `most` slots. False when memory is out. */
+bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
+                struct slot_group *taken);
+/* Frees the slots of `mask` in one word of the span's bitmap. Aborts if one is free already. */
+void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask);
+
+/* Accounts for `freed` bits cleared in a small span by a sweep, with the world stopped. */
+void arena_note_swept(struct span *span, size_t freed);
+
+/* The bytes allocated in a pool, cached slots included. It takes no lock. */
+size_t pool_bytes(enum pool pool);
+
+/* Takes every lock of this layer, so that no thread is part-way through a change. */
+void heap_lock_all(void);
+void heap_unlock_all(void);
+
+#endif

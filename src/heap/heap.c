@@ -1,0 +1,51 @@
+/* Sets up and walks the block table. */
+#include "heap/heap.h"
+
+#include "heap/page_runs.h"
+#include "os/meta.h"
+#include "os/zone.h"
+
+struct heap heap;
+
+void heap_init(void) {
+    zone_init();
+    heap.start = (uintptr_t)region_start(REGION_HEAP);
+    heap.pages = region_start(REGION_PAGES);
+    heap.spans = region_start(REGION_SPANS);
+    heap.unreached = region_start(REGION_UNREACHED);
+    heap.verdicts = region_start(REGION_VERDICTS);
+    /* The top bits keep a key from looking like a pointer, even a tagged one. */
+    heap.free_secret = (heap.start ^ monotonic_ns()) * 0x9e3779b97f4a7c15 | (uintptr_t)0x8001 << 47;
+    size_classes_init();
+}
+
+struct span *heap_next_span(const struct span *span) {
+    size_t page = page_runs_next_used(span ? span_page(span) + max_size(span->pages, 1) : 1);
+    return page ? &heap.spans[page] : NULL;
+}
+
+void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,
+                     void *context) {
+    uintptr_t start = span_start(span);
+    size_t end = 0, first;
+    while ((first = bitmap_find(bits, end, span->slots, true)) < span->slots) {
+        end = bitmap_find(bits, first, span->slots, false);
+        visit(context, start + first * span->slot_size, start + end * span->slot_size);
+    }
+}
+
+uint64_t *block_note(const struct block *block) {
+    struct span *span = block->span;
+    uint64_t *notes = LOAD_ACQUIRE(span->notes);
+    if (!notes) {
+        uint64_t *fresh = meta_alloc(span->slots * sizeof *notes);
+        if (!fresh)
+            return NULL;
+        if (__atomic_compare_exchange_n(&span->notes, &notes, fresh, false, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE))
+            notes = fresh;
+        else
+            meta_free(fresh, span->slots * sizeof *notes);
+    }
+    return &notes[block->slot];
+}

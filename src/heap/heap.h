@@ -1,0 +1,153 @@
+/* The block table: which block holds an address, and what state it is in. The heap is one run of
+   pages. A span is some pages cut into slots of one size, or holding one large block. Every table
+   is indexed by page number, a span's entries by its first page; page 0 is never used. */
+#ifndef CGC_HEAP_HEAP_H
+#define CGC_HEAP_HEAP_H
+
+#include "base/bitmap.h"
+#include "heap/kind.h"
+#include "heap/size_class.h"
+
+enum { HEAP_PAGE_SHIFT = 14, SLOT_WORDS = 16 };
+#define HEAP_PAGE_SIZE ((size_t)1 << HEAP_PAGE_SHIFT)
+
+/* Values of page.scan_size that are not sizes. */
+enum { SCAN_NOTHING = 0, SCAN_SPECIAL = 1 };
+
+/* All that `free` and the marker need to know about an address. Zero for a free page. */
+struct page {
+    _Alignas(16) uint32_t reciprocal; /* 0 for a large block, whose one slot is number 0 */
+    uint32_t first_page;
+    uint16_t slot_size;
+    uint16_t scan_size;
+    uint8_t free_class; /* the cache that `free` may use; 0 sends it to the slow path */
+    uint8_t kind;
+    uint8_t size_class;
+    uint8_t arena;
+};
+
+struct span {
+    _Alignas(64) uint32_t pages; /* 0 unless a span starts here */
+    uint32_t next, previous;     /* among its arena's spans with free slots */
+    uint16_t slots, free_slots;
+    uint8_t kind, size_class, arena;
+    uint8_t first_free_word; /* no slot is free before it */
+    bool listed;
+    bool has_verdicts; /* otherwise its entry in heap.verdicts is zero */
+    bool guarded;      /* the program made part of it unreadable */
+    size_t slot_size;
+    uint64_t *notes; /* see block_note */
+    /* Slots that are handed out, or held by a thread's cache. */
+    _Alignas(64) uint64_t allocated[SLOT_WORDS];
+};
+
+typedef uint64_t slot_bits[SLOT_WORDS];
+
+/* What cycles have decided about malloc blocks. */
+struct verdicts {
+    slot_bits kept;      /* never reclaimed */
+    slot_bits condemned; /* unreachable in the last cycle */
+    slot_bits doomed;    /* an audit would have reclaimed it by now */
+};
+
+struct heap {
+    uintptr_t start;
+    size_t size; /* only grows, after the tables have */
+    struct page *pages;
+    uintptr_t free_secret;
+    struct span *spans;
+    /* During a cycle, the blocks that nothing has led to yet. Marking clears bits, so it ignores
+       free and cached slots at no cost, and allocation never reads a half-finished result. */
+    slot_bits *unreached;
+    struct verdicts *verdicts;
+};
+
+extern INTERNAL struct heap heap;
+
+struct block {
+    uintptr_t start;
+    size_t size;
+    struct span *span;
+    size_t slot;
+};
+
+static inline bool heap_contains(uintptr_t address) {
+    return address - heap.start < LOAD_RELAXED(heap.size);
+}
+
+static inline struct page *page_of(uintptr_t address) {
+    return &heap.pages[(address - heap.start) >> HEAP_PAGE_SHIFT];
+}
+
+static inline uintptr_t page_start(size_t page) {
+    return heap.start + (page << HEAP_PAGE_SHIFT);
+}
+
+static inline size_t span_page(const struct span *span) {
+    return (size_t)(span - heap.spans);
+}
+
+static inline uintptr_t span_start(const struct span *span) {
+    return page_start(span_page(span));
+}
+
+static inline size_t span_words(const struct span *span) {
+    return ((size_t)span->slots + 63) / 64;
+}
+
+static inline enum pool span_pool(const struct span *span) {
+    return kinds[span->kind].pool;
+}
+
+static inline uint64_t *span_unreached(const struct span *span) {
+    return heap.unreached[span_page(span)];
+}
+
+static inline struct verdicts *span_verdicts(const struct span *span) {
+    return &heap.verdicts[span_page(span)];
+}
+
+static inline size_t page_slot(const struct page *page, uintptr_t address) {
+    return (address - page_start(page->first_page)) * page->reciprocal >> 32;
+}
+
+/* The allocated block that holds `address`, if any. It takes no lock: a block's entries do not
+   change while it is allocated. */
+static inline bool heap_find_block(uintptr_t address, struct block *found) {
+    if (!heap_contains(address))
+        return false;
+    const struct page *page = page_of(address);
+    struct span *span = &heap.spans[page->first_page];
+    size_t slot = page_slot(page, address);
+    if (slot >= span->slots || !bitmap_test(span->allocated, slot))
+        return false;
+    *found = (struct block){span_start(span) + slot * span->slot_size, span->slot_size, span, slot};
+    return true;
+}
+
+/* During a cycle. */
+static inline bool block_is_unreached(const struct block *block) {
+    return bitmap_test(span_unreached(block->span), block->slot);
+}
+
+/* The first word of a free malloc slot. It is no pointer, and differs for each address. */
+static inline uintptr_t free_key(uintptr_t block) {
+    return block ^ heap.free_secret;
+}
+
+/* The spans in address order, starting from NULL. The heap must be locked or the world stopped;
+   the span that is passed in may have been released. */
+struct span *heap_next_span(const struct span *span);
+#define FOR_EACH_SPAN(span) \
+    for (struct span *span = heap_next_span(NULL); (span); (span) = heap_next_span(span))
+
+/* Visits the runs of adjacent slots whose bits are set. */
+void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,
+                     void *context);
+
+/* A word for the leak checker's use, zero until written; NULL when memory is out. */
+uint64_t *block_note(const struct block *block);
+
+void heap_init(void);
+
+#endif

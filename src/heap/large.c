@@ -1,0 +1,73 @@
+/* Large blocks come straight from the page runs, and are zeroed only where they were used. */
+#include "heap/large.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "heap/page_runs.h"
+#include "heap/span.h"
+#include "heap/usage.h"
+
+static size_t pages_for(size_t size) {
+    return align_up(max_size(size, 1), HEAP_PAGE_SIZE) >> HEAP_PAGE_SHIFT;
+}
+
+/* A kind's own scanner must never see old contents, so it is zeroed before a cycle can start. */
+static void zero_and_unlock(unsigned kind, struct range stale, bool zeroed) {
+    bool locked = kinds[kind].scan;
+    if (!locked)
+        lock_release(&page_lock);
+    if (zeroed)
+        memset((void *)stale.start, 0, stale.end - stale.start);
+    if (locked)
+        lock_release(&page_lock);
+}
+
+void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, bool dense) {
+    size_t pages = pages_for(size);
+    struct range stale = {0, 0};
+    void *block = NULL;
+    lock_acquire(&page_lock);
+    size_t first = page_runs_take(pages, alignment, dense, &stale);
+    if (first) {
+        struct span *span = span_create(first, pages, kind, 0, 0);
+        span->allocated[0] = 1;
+        span->free_slots = 0;
+        usage_add(span_pool(span), (ptrdiff_t)span->slot_size);
+        block = (void *)page_start(first);
+    }
+    HOLD_POINTER(block);
+    zero_and_unlock(kind, stale, zeroed && first);
+    return block;
+}
+
+bool large_resize(struct span *span, size_t size, bool zeroed) {
+    size_t pages = pages_for(size), old_pages = span->pages, old_size = span->slot_size;
+    struct range stale = {0, 0};
+    if (pages == old_pages)
+        return true;
+    lock_acquire(&page_lock);
+    if (pages < old_pages) {
+        span_shorten(span, pages);
+        page_runs_trim();
+    } else if (page_runs_take_at(span_page(span) + old_pages, pages - old_pages, &stale)) {
+        span->pages = (uint32_t)pages;
+        span->slot_size = pages << HEAP_PAGE_SHIFT;
+        span_describe(span, old_pages);
+    }
+    usage_add(span_pool(span), (ptrdiff_t)(span->slot_size - old_size));
+    zero_and_unlock(span->kind, stale, zeroed && stale.start);
+    return span->pages == pages;
+}
+
+void large_free(struct span *span, void *block) {
+    lock_acquire(&page_lock);
+    /* Until here a cycle could have found the block unreachable and freed it too. */
+    HOLD_POINTER(block);
+    if (!span->pages)
+        log_fatal("double free of %p", block);
+    usage_add(span_pool(span), -(ptrdiff_t)span->slot_size);
+    span_release(span);
+    page_runs_trim();
+    lock_release(&page_lock);
+}

@@ -1,0 +1,16 @@
+/* Blocks that have a span to themselves. */
+#ifndef CGC_HEAP_LARGE_H
+#define CGC_HEAP_LARGE_H
+
+#include "heap/heap.h"
+
+/* Far beyond any heap, and small enough that sums of sizes cannot overflow. */
+#define LARGEST_SIZE ((size_t)1 << 46)
+
+/* NULL when memory is out. `dense` is as for page_runs_take. */
+void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, bool dense);
+/* Makes the block at least `size` long without moving it, if the pages after it allow. */
+bool large_resize(struct span *span, size_t size, bool zeroed);
+void large_free(struct span *span, void *block);
+
+#endif

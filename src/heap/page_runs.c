@@ -1,0 +1,194 @@
+/* First fit over two bitmaps: pages that are free, and free pages that are still resident. Free
+   neighbours merge by themselves, and the top of the heap is what stays unused. */
+#include "heap/page_runs.h"
+
+#include "heap/heap.h"
+#include "os/zone.h"
+
+enum { HINT_COUNT = 24, EXACT_HINTS = 8 };
+
+#define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
+/* Below this, huge pages would show in a small program's footprint. */
+#define SMALL_HEAP MEGABYTES(4)
+#define ALWAYS_HELD MEGABYTES(8)
+/* Memory that is wanted back within this time was returned too soon. */
+#define REGRET_NS 2000000000
+
+struct lock page_lock;
+
+static struct {
+    uint64_t *free, *dirty;
+    size_t count, used, dirty_count, limit;
+    /* No free run of hint_length(i) pages starts before hints[i]. */
+    size_t hints[HINT_COUNT];
+    size_t dirty_end; /* no page from here on is dirty */
+    size_t expected;
+    size_t returned, regretted; /* lately */
+    uint64_t returned_at, regretted_at;
+} runs;
+
+static size_t hint_length(size_t hint) {
+    return hint < EXACT_HINTS ? hint + 1 : (size_t)EXACT_HINTS << (hint - EXACT_HINTS + 1);
+}
+
+static size_t hint_for(size_t count) {
+    if (count <= EXACT_HINTS)
+        return count - 1;
+    return min_size(highest_bit(count / EXACT_HINTS) + EXACT_HINTS - 1, HINT_COUNT - 1);
+}
+
+static void add_free(size_t first, size_t count) {
+    bitmap_fill(runs.free, first, first + count, true);
+    /* Merging can only have made a run of some length start that far before these pages. */
+    for (size_t hint = 0; hint < HINT_COUNT; hint++) {
+        size_t reach = min_size(hint_length(hint) - 1, first);
+        runs.hints[hint] = min_size(runs.hints[hint], first - reach);
+    }
+}
+
+static bool grow_to(size_t size, bool dense) {
+    size_t count = PAGES_IN(size), bitmap_size = align_up(count, 64) / 8;
+    /* The heap first: it is what an absurd request fails on. */
+    if (!region_grow(REGION_HEAP, size) ||
+        !region_grow(REGION_PAGES, count * sizeof(struct page)) ||
+        !region_grow(REGION_SPANS, count * sizeof(struct span)) ||
+        !region_grow(REGION_UNREACHED, count * sizeof(slot_bits)) ||
+        !region_grow(REGION_VERDICTS, count * sizeof(struct verdicts)) ||
+        !region_grow(REGION_FREE_PAGES, bitmap_size) ||
+        !region_grow(REGION_DIRTY_PAGES, bitmap_size))
+        return false;
+    runs.free = region_start(REGION_FREE_PAGES);
+    runs.dirty = region_start(REGION_DIRTY_PAGES);
+    size_t huge_from = max_size(heap.size, SMALL_HEAP);
+    if (dense && size > huge_from)
+        memory_prefer_huge_pages((char *)heap.start + huge_from, size - huge_from);
+    size_t first = max_size(runs.count, 1);
+    add_free(first, count - first);
+    runs.count = count;
+    STORE_RELEASE(heap.size, size);
+    return true;
+}
+
+/* Makes the heap reach at least to page `end`. */
+static bool grow(size_t end, bool dense) {
+    size_t needed = align_up(end << HEAP_PAGE_SHIFT, HUGE_PAGE_SIZE);
+    size_t ample = align_up(heap.size + max_size(heap.size / 4, SMALL_HEAP), HUGE_PAGE_SIZE);
+    return (ample > needed && grow_to(ample, dense)) || grow_to(needed, dense);
+}
+
+/* The first free run that is long enough, or failing that the one that the heap ends with. */
+static size_t find_run(size_t count) {
+    size_t hint = hint_for(count), end = runs.hints[hint];
+    bool hint_moves = true;
+    for (;;) {
+        size_t first = bitmap_find(runs.free, end, runs.count, true);
+        end = bitmap_find(runs.free, first, min_size(first + count, runs.count), false);
+        if (hint_moves)
+            runs.hints[hint] = first;
+        hint_moves &= end - first < hint_length(hint);
+        if (end - first == count || end == runs.count)
+            return max_size(first, 1);
+    }
+}
+
+static void note_fresh_pages(size_t count) {
+    uint64_t now = monotonic_ns();
+    size_t regret = now - runs.returned_at < REGRET_NS ? min_size(count, runs.returned) : 0;
+    runs.returned = regret ? runs.returned - regret : 0;
+    runs.regretted += regret;
+    runs.regretted_at = regret ? now : runs.regretted_at;
+}
+
+static bool claim(size_t first, size_t count, bool dense, struct range *stale) {
+    size_t end = first + count, limit = LOAD_RELAXED(runs.limit);
+    if ((limit && runs.used + count > PAGES_IN(limit)) || (end > runs.count && !grow(end, dense)))
+        return false;
+    size_t first_dirty = bitmap_find(runs.dirty, first, end, true);
+    *stale = (struct range){page_start(first_dirty),
+                            page_start(bitmap_find_last(runs.dirty, first_dirty, end, true))};
+    size_t reused = bitmap_fill(runs.dirty, first_dirty, end, false);
+    bitmap_fill(runs.free, first, end, false);
+    STORE_RELAXED(runs.dirty_count, runs.dirty_count - reused);
+    STORE_RELAXED(runs.used, runs.used + count);
+    if (reused < count && runs.returned)
+        note_fresh_pages(count - reused);
+    return true;
+}
+
+size_t page_runs_take(size_t count, size_t alignment, bool dense, struct range *stale) {
+    size_t slack = alignment > HEAP_PAGE_SIZE ? PAGES_IN(alignment) - 1 : 0;
+    size_t first = find_run(count + slack);
+    first = PAGES_IN(align_up(page_start(first), alignment) - heap.start);
+    return claim(first, count, dense, stale) ? first : 0;
+}
+
+bool page_runs_take_at(size_t first, size_t count, struct range *stale) {
+    size_t end = min_size(first + count, runs.count);
+    return bitmap_find(runs.free, first, end, false) == end && claim(first, count, true, stale);
+}
+
+void page_runs_give(size_t first, size_t count) {
+    add_free(first, count);
+    bitmap_fill(runs.dirty, first, first + count, true);
+    runs.dirty_end = max_size(runs.dirty_end, first + count);
+    STORE_RELAXED(runs.dirty_count, runs.dirty_count + count);
+    STORE_RELAXED(runs.used, runs.used - count);
+}
+
+size_t page_runs_next_used(size_t page) {
+    page = bitmap_find(runs.free, page, runs.count, false);
+    return page < runs.count ? page : 0;
+}
+
+bool page_runs_trim_to(size_t bytes) {
+    size_t before = runs.dirty_count, unit = max_size(PAGES_IN(system_page_size()), 1);
+    while (runs.dirty_count > PAGES_IN(bytes) && runs.dirty_end) {
+        size_t excess = runs.dirty_count - PAGES_IN(bytes);
+        size_t end = bitmap_find_last(runs.dirty, 0, runs.dirty_end, true);
+        size_t first = bitmap_find_last(runs.dirty, end - min_size(excess, end), end, false);
+        runs.dirty_end = first;
+        first = align_up(first, unit);
+        end = align_down(end, unit);
+        if (first < end &&
+            memory_discard((void *)page_start(first), (end - first) << HEAP_PAGE_SHIFT))
+            STORE_RELAXED(runs.dirty_count,
+                          runs.dirty_count - bitmap_fill(runs.dirty, first, end, false));
+    }
+    return runs.dirty_count < before;
+}
+
+/* The first burst goes back at once. A program that then asks for the memory again is allowed to
+   hold that much, until it has stopped doing so for a while. */
+void page_runs_trim(void) {
+    size_t held = PAGES_IN(ALWAYS_HELD) + runs.expected + runs.used / 8;
+    if (runs.dirty_count <= held)
+        return;
+    uint64_t now = monotonic_ns();
+    uint64_t halvings = (now - runs.regretted_at) / (2 * (uint64_t)REGRET_NS);
+    if (halvings) {
+        runs.regretted >>= min_size(halvings, 63);
+        runs.regretted_at = now;
+    }
+    if (runs.dirty_count <= held + runs.regretted)
+        return;
+    size_t before = runs.dirty_count;
+    page_runs_trim_to(((held + runs.regretted) << HEAP_PAGE_SHIFT) - ALWAYS_HELD / 2);
+    runs.returned += before - runs.dirty_count;
+    runs.returned_at = now;
+}
+
+void page_runs_expect(size_t bytes) {
+    runs.expected = PAGES_IN(bytes);
+}
+
+void page_runs_set_limit(size_t bytes) {
+    STORE_RELAXED(runs.limit, bytes);
+}
+
+size_t page_runs_used_bytes(void) {
+    return LOAD_RELAXED(runs.used) << HEAP_PAGE_SHIFT;
+}
+
+size_t page_runs_held_bytes(void) {
+    return (LOAD_RELAXED(runs.used) + LOAD_RELAXED(runs.dirty_count)) << HEAP_PAGE_SHIFT;
+}

@@ -1,0 +1,33 @@
+/* Hands out runs of heap pages, lowest address first, grows the heap, and returns free pages to
+   the system. Calls need page_lock, or the world stopped. */
+#ifndef CGC_HEAP_PAGE_RUNS_H
+#define CGC_HEAP_PAGE_RUNS_H
+
+#include "base/lock.h"
+
+extern INTERNAL struct lock page_lock;
+
+/* The first of `count` pages whose address is a multiple of `alignment`; 0 when memory is out.
+   `stale` gets the part of them, as addresses, that may not be zero. `dense` promises that the
+   pages will all be written, so that huge pages waste nothing. */
+size_t page_runs_take(size_t count, size_t alignment, bool dense, struct range *stale);
+/* Takes the pages [first, first + count) if they are free. */
+bool page_runs_take_at(size_t first, size_t count, struct range *stale);
+void page_runs_give(size_t first, size_t count);
+
+/* The first page in use from `page` on, or 0. */
+size_t page_runs_next_used(size_t page);
+
+/* Returns free pages to the system if more are held than will plausibly be wanted again. */
+void page_runs_trim(void);
+/* Returns all but `bytes` of them. True if any went. */
+bool page_runs_trim_to(size_t bytes);
+/* The collector will have filled this much again by its next cycle. */
+void page_runs_expect(size_t bytes);
+
+/* These need no lock. A limit of 0 is none. */
+void page_runs_set_limit(size_t bytes);
+size_t page_runs_used_bytes(void);
+size_t page_runs_held_bytes(void);
+
+#endif

@@ -1,0 +1,23 @@
+/* How many bytes each pool holds, and how many it may hold before a cycle is due. */
+#ifndef CGC_HEAP_USAGE_H
+#define CGC_HEAP_USAGE_H
+
+#include "heap/kind.h"
+
+struct pool_usage {
+    /* Arenas report in batches, so this lags a little and can be below zero. */
+    _Alignas(64) ptrdiff_t bytes;
+    ptrdiff_t budget;
+};
+
+extern INTERNAL struct pool_usage usage[POOL_COUNT];
+
+static inline void usage_add(enum pool pool, ptrdiff_t bytes) {
+    ADD_RELAXED(usage[pool].bytes, bytes);
+}
+
+static inline bool usage_over_budget(enum pool pool, size_t more) {
+    return LOAD_RELAXED(usage[pool].bytes) + (ptrdiff_t)more > LOAD_RELAXED(usage[pool].budget);
+}
+
+#endif

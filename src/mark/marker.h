@@ -1,0 +1,53 @@
+/* The one marker. It clears a block's bit in heap.unreached and queues its words for scanning.
+   Everything here needs the world stopped and the roots open. */
+#ifndef CGC_MARK_MARKER_H
+#define CGC_MARK_MARKER_H
+
+#include "heap/heap.h"
+
+enum { LARGEST_DISPLACEMENT = 4096 };
+
+/* Which addresses keep a GC_* block alive when they are found outside stacks and registers. */
+struct pointer_rules {
+    /* Otherwise any address in the block does, and requests are padded by a byte so that the one
+       just past the end is among them. */
+    bool only_displacements;
+    uint64_t displacements[LARGEST_DISPLACEMENT / 64]; /* a bit for each valid offset */
+};
+
+extern INTERNAL struct pointer_rules pointer_rules;
+
+/* Makes every allocated block unreached, and returns the marker for this thread; NULL when memory
+   is out. `pool` is the one being judged. */
+struct marker *marker_begin(enum pool pool);
+void marker_end(struct marker *marker);
+
+/* Queues the aligned words of a range, which must stay as they are until marker_drain. */
+void mark_range(struct marker *marker, uintptr_t start, uintptr_t end);
+/* Marks from the range before returning. With `any_interior` the pointer rules do not apply. */
+void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool any_interior);
+/* Marks from one word, under the pointer rules. */
+void mark_word(struct marker *marker, uintptr_t word);
+/* Marks a block and queues its contents. False if it was marked already. */
+bool mark_block(struct marker *marker, const struct block *block);
+/* The two halves of that. */
+bool mark_without_scanning(const struct block *block);
+void mark_contents(struct marker *marker, const struct block *block);
+/* Marks the blocks of a span whose bits are set. */
+void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits);
+/* Marks from the roots of a root_scope. */
+void mark_roots(struct marker *marker, unsigned scope);
+/* Marks every block of a pool. */
+void mark_pool(struct marker *marker, enum pool pool);
+
+/* Scans until nothing is queued. */
+void marker_drain(struct marker *marker);
+
+/* From now on `scan` gets whatever would have been searched for pointers, with the marker as its
+   context; NULL goes back to the ordinary search. */
+void marker_divert(struct marker *marker, range_visitor *scan);
+
+/* Bytes scanned in this cycle: what it cost. */
+size_t marker_scanned_bytes(const struct marker *marker);
+
+#endif

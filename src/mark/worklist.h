@@ -1,0 +1,37 @@
+/* A marker's stack of work, and its other private state. */
+#ifndef CGC_MARK_WORKLIST_H
+#define CGC_MARK_WORKLIST_H
+
+#include "os/meta.h"
+#include "os/word_filter.h"
+
+/* A batch is big enough for its prefetches to arrive before the next, and stays in the L1 cache. */
+enum { BATCH_PIECES = 64, BATCH_BYTES = 4096, PIECE_BYTES = 2048 };
+enum { MOST_CANDIDATES = (BATCH_BYTES + PIECE_BYTES) / sizeof(uintptr_t) };
+
+/* A block that a word points into, before its mark is tested. */
+struct target {
+    struct words contents;
+    size_t bit; /* in heap.unreached */
+};
+
+struct marker {
+    /* Of struct words. A size of SCAN_SPECIAL stands for the whole block at that address. */
+    struct meta_array work;
+    size_t scanned_bytes;
+    range_visitor *diverted;
+    bool shares_marks; /* other markers are running */
+    bool only_displacements;
+    bool overflowed; /* some marked blocks were dropped from `work` unscanned */
+    word_filter *filter;
+    struct words batch[BATCH_PIECES];
+    uintptr_t candidates[MOST_CANDIDATES + FILTER_SLACK];
+    struct target targets[MOST_CANDIDATES];
+};
+
+/* NULL when memory is out. */
+struct marker *marker_create(void);
+/* Scans one batch from the top of the stack, which is not empty. */
+void marker_step(struct marker *marker);
+
+#endif

@@ -1,0 +1,65 @@
+/* Signal 33, through raw system calls because glibc refuses to touch it. */
+#include "os/stop_signal.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { STOP_SIGNAL = 33, HAS_RESTORER = 0x04000000 };
+
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static struct {
+    stop_signal_receiver *receiver;
+    void (*displaced)(int, siginfo_t *, void *);
+} chain;
+
+#ifdef __x86_64__
+/* Unwinders and debuggers know a signal frame by exactly these instructions, if the byte before
+   them belongs to no function. */
+void stop_signal_return(void);
+__asm__(".text\n nop\n nop\n .hidden stop_signal_return\n .globl stop_signal_return\n"
+        "stop_signal_return:\n __restore_rt:\n mov $15, %rax\n syscall\n");
+#define RESTORER .flags = SA_SIGINFO | SA_RESTART | HAS_RESTORER, .restorer = stop_signal_return
+#else
+#define RESTORER .flags = SA_SIGINFO | SA_RESTART
+#endif
+
+static void handle(int signal, siginfo_t *info, void *context) {
+    if (!chain.receiver(info, context) && chain.displaced)
+        chain.displaced(signal, info, context);
+}
+
+bool stop_signal_claim(stop_signal_receiver *receiver) {
+    struct kernel_action ours = {.handler = handle, RESTORER, .mask = ~(uint64_t)0}, current;
+    if (syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &current, sizeof ours.mask) != 0)
+        return false;
+    if (current.handler == handle)
+        return true;
+    chain.receiver = receiver;
+    chain.displaced = current.flags & SA_SIGINFO ? current.handler : NULL;
+    return syscall(SYS_rt_sigaction, STOP_SIGNAL, &ours, NULL, sizeof ours.mask) == 0;
+}
+
+int stop_signal_send(pid_t thread, uintptr_t value) {
+    /* execve discards a pending timer signal, where any other would kill the new program. */
+    siginfo_t info = {.si_signo = STOP_SIGNAL, .si_code = SI_TIMER};
+    info.si_timerid = -1;
+    info.si_value.sival_ptr = (void *)value;
+    return syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, STOP_SIGNAL, &info) == 0 ? 0 : errno;
+}
+
+uint64_t signals_block_all(void) {
+    uint64_t all = ~(uint64_t)0, previous = 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
+    return previous;
+}
+
+void signals_restore(uint64_t mask) {
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+}

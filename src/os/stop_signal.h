@@ -1,0 +1,23 @@
+/* The signal that stops threads. It is the one that glibc keeps for changing user ids in every
+   thread, so a program can neither block it nor take it over, and glibc's own uses are passed on.
+ */
+#ifndef CGC_OS_STOP_SIGNAL_H
+#define CGC_OS_STOP_SIGNAL_H
+
+#include <signal.h>
+
+#include "base/basics.h"
+
+/* Runs in the handler, with every signal blocked. True if the signal was the receiver's. */
+typedef bool stop_signal_receiver(const siginfo_t *info, void *context);
+
+/* Installs the handler, or puts it back if glibc has replaced it. */
+bool stop_signal_claim(stop_signal_receiver *receiver);
+/* 0, or the error: ESRCH if the thread has gone. */
+int stop_signal_send(pid_t thread, uintptr_t value);
+
+/* Blocks every signal, glibc's too, and returns the mask to restore. */
+uint64_t signals_block_all(void);
+void signals_restore(uint64_t mask);
+
+#endif

@@ -1,0 +1,40 @@
+/* Where a thread's registers and stack are: what depends on the processor and on glibc's layout. */
+#ifndef CGC_OS_THREAD_STATE_H
+#define CGC_OS_THREAD_STATE_H
+
+#include <sys/types.h>
+
+#include "os/maps.h"
+
+struct thread_state {
+    pid_t id;
+    bool on_signal_stack;
+    uintptr_t live_from;  /* the stack pointer, less the red zone */
+    uintptr_t descriptor; /* pthread_self */
+    struct range registers[2];
+};
+
+/* Describes the thread that a signal interrupted, from the handler's third argument. */
+void thread_state_from_signal(struct thread_state *state, const void *context);
+/* Calls `run` with this thread's state. The frames of `run` lie outside it, so that the
+   collector's own variables keep nothing alive. */
+void thread_state_run(void (*run)(const struct thread_state *state, void *argument),
+                      void *argument);
+
+/* The stack that glibc made or was given for the thread with this descriptor, which lies in
+   `mapping`. Empty for the main thread, or if the descriptor is not as expected. */
+struct range thread_stack(uintptr_t descriptor, const struct mapping *mapping);
+/* The descriptor at the top of `mapping`, if that is a thread's stack above `guard`; or 0. */
+uintptr_t stack_descriptor(const struct mapping *guard, const struct mapping *mapping);
+/* Whether the first frame of a makecontext coroutine lies in the range. */
+bool holds_coroutine_base(uintptr_t start, uintptr_t end);
+/* What a word would stand for if it were one of the registers that setjmp scrambles. */
+static inline uintptr_t unscramble(uintptr_t word, uintptr_t key) {
+#ifdef __x86_64__
+    word = word >> 17 | word << 47;
+#endif
+    return word ^ key;
+}
+uintptr_t scrambling_key(void);
+
+#endif

@@ -1,0 +1,50 @@
+/* The filters have no branch on the data: pointers and other words come in no predictable order. */
+#include "os/word_filter.h"
+
+static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr_t low,
+                               size_t extent, uintptr_t *found) {
+    for (size_t i = 0; i < count; i++) {
+        const any_word *word = (const any_word *)pieces[i].start;
+        for (const any_word *end = word + pieces[i].size / sizeof *word; word < end; word++) {
+            uintptr_t offset = *word - low;
+            *found = offset;
+            found += offset < extent;
+        }
+    }
+    return found;
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#include <sys/platform/x86.h>
+
+__attribute__((target("avx512f,bmi2,popcnt"))) static uintptr_t *
+filter_avx512(const struct words *pieces, size_t count, uintptr_t low, size_t extent,
+              uintptr_t *found) {
+    __m512i lows = _mm512_set1_epi64((long long)low);
+    __m512i extents = _mm512_set1_epi64((long long)extent);
+    for (size_t i = 0; i < count; i++) {
+        const char *at = (const char *)pieces[i].start;
+        size_t left = pieces[i].size;
+        for (;; at += 64, left -= 64) {
+            __mmask8 present = (__mmask8)_bzhi_u32(0xff, (unsigned)min_size(left, 64) / 8);
+            __m512i offsets = _mm512_sub_epi64(_mm512_maskz_loadu_epi64(present, at), lows);
+            __mmask8 inside = _mm512_cmplt_epu64_mask(offsets, extents);
+            _mm512_storeu_si512(found, _mm512_maskz_compress_epi64(inside, offsets));
+            found += __builtin_popcount(inside);
+            if (left <= 64)
+                break;
+        }
+    }
+    return found;
+}
+
+/* glibc has asked the processor already; asking again is slow in a virtual machine. */
+word_filter *word_filter_best(void) {
+    return CPU_FEATURE_ACTIVE(AVX512F) ? filter_avx512 : filter_plain;
+}
+#else
+word_filter *word_filter_best(void) {
+    return filter_plain;
+}
+#endif

@@ -1,0 +1,23 @@
+/* Picks out the words that fall in a range of values, as fast as the processor can. */
+#ifndef CGC_OS_WORD_FILTER_H
+#define CGC_OS_WORD_FILTER_H
+
+#include "base/basics.h"
+
+/* A whole number of aligned words. */
+struct words {
+    uintptr_t start;
+    size_t size;
+};
+
+/* A filter may write this many entries past those that it returns. */
+enum { FILTER_SLACK = 8 };
+
+/* Stores `word - low` for each word of the pieces where that is below `extent`; returns the end of
+   what it stored. */
+typedef uintptr_t *word_filter(const struct words *pieces, size_t count, uintptr_t low,
+                               size_t extent, uintptr_t *found);
+
+word_filter *word_filter_best(void);
+
+#endif

@@ -1,0 +1,36 @@
+/* The part of the address space that holds the heap and everything known about it. It is never a
+   root. Each region has a fixed start and is mapped in steps as it grows, so nothing is reserved
+   and a table can be indexed directly. */
+#ifndef CGC_OS_ZONE_H
+#define CGC_OS_ZONE_H
+
+#include "base/basics.h"
+
+enum region {
+    REGION_HEAP,
+    REGION_META,
+    REGION_PAGES,
+    REGION_SPANS,
+    REGION_UNREACHED,
+    REGION_VERDICTS,
+    REGION_FREE_PAGES,
+    REGION_DIRTY_PAGES,
+    REGION_THREADS,
+    REGION_COUNT
+};
+
+#define HUGE_PAGE_SIZE MEGABYTES(2)
+
+/* Chooses where the zone lies. Maps nothing. */
+void zone_init(void);
+void *region_start(enum region region);
+/* Maps the first `size` bytes of the region, zeroed. Each region is grown under one lock. */
+bool region_grow(enum region region, size_t size);
+bool zone_contains(uintptr_t address);
+
+size_t system_page_size(void);
+/* Gives whole pages back to the system; on success they read as zero. */
+bool memory_discard(void *start, size_t size);
+void memory_prefer_huge_pages(void *start, size_t size);
+
+#endif

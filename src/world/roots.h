@@ -1,0 +1,41 @@
+/* The one root finder: where the program may hold pointers, outside the heap. */
+#ifndef CGC_WORLD_ROOTS_H
+#define CGC_WORLD_ROOTS_H
+
+#include "os/thread_state.h"
+
+/* Places to look besides registers, live frames, static thread-local storage and added roots. */
+enum root_scope {
+    ROOTS_DATA = 1 << 0,     /* the data segments of the program and its libraries */
+    ROOTS_MAPPINGS = 1 << 1, /* every private writable mapping */
+    /* Every other mapping that has been written, and stack frames that have returned. */
+    ROOTS_UNUSUAL = 1 << 2,
+    ROOTS_ORDINARY = ROOTS_DATA | ROOTS_MAPPINGS,
+};
+
+enum root_type { ROOT_REGISTERS, ROOT_STACK, ROOT_DATA, ROOT_MAPPING, ROOT_ADDED };
+
+/* Says where the ranges that it comes with are from. */
+struct root {
+    enum root_type type;
+    pid_t thread;                  /* for registers and stacks */
+    const struct mapping *mapping; /* NULL for registers */
+    void *context;
+};
+
+/* The rest of this needs the world stopped. */
+
+/* Reads the mappings, and flags the spans that the program has protected. Returns NULL, or why the
+   roots cannot be had. Follow with roots_close either way. */
+const char *roots_open(void);
+void roots_close(void);
+/* False if anything since roots_open could not be read, so that nothing may be reclaimed. */
+bool roots_complete(void);
+const struct maps *roots_maps(void);
+
+/* The visitor's context is a struct root. A range may be a copy that lasts only for the call. */
+void roots_visit(unsigned scope, range_visitor *visit, void *context);
+/* Visits the written parts of any range, in the heap or not, without faulting. */
+void roots_read(uintptr_t start, uintptr_t end, range_visitor *visit, void *context);
+
+#endif

@@ -1,0 +1,21 @@
+/* Stops and resumes every other thread. Threads are found in /proc and need no registration. */
+#ifndef CGC_WORLD_WORLD_H
+#define CGC_WORLD_WORLD_H
+
+#include "os/stop_signal.h"
+#include "os/thread_state.h"
+
+/* Stops the other threads at a point where none holds a lock of the heap. Until world_resume this
+   thread takes no signal, and may change the heap without locks. One caller at a time. Returns
+   NULL, or why it could not, and then nothing is stopped. */
+const char *world_stop(const struct thread_state *self);
+void world_resume(void);
+
+/* Visits each stopped thread, and the one that stopped them. */
+void world_visit_threads(void (*visit)(void *context, const struct thread_state *thread),
+                         void *context);
+
+/* Installs the handler now, and offers `listener` the signals that are not requests to stop. */
+bool world_listen(stop_signal_receiver *listener);
+
+#endif
