@@ -30,7 +30,7 @@ static int present(const struct report *report) {
     struct destination destination = {.text_descriptor = STDOUT_FILENO, .print_live = true};
     if (!output_report(report, destination))
         return STATUS_ERROR;
-    return report_has_leaks(report) ? (int)setting_number(SETTING_error_exitcode, 0) : 0;
+    return report_has_leaks(report) ? (int)setting_value(SETTING_error_exitcode, 0) : 0;
 }
 
 static bool load_suppressions(struct suppressions *suppressions) {
@@ -104,7 +104,7 @@ int command_render(char **operands) {
 
     uint32_t reason = snapshot.process.reason;
     struct destination destination = {.text_descriptor = STDERR_FILENO,
-                                      .print_live = setting_flag(SETTING_live) ||
+                                      .print_live = setting_value(SETTING_live, false) ||
                                                     reason == SNAPSHOT_ON_REQUEST ||
                                                     reason == SNAPSHOT_ONE_BLOCK,
                                       .shares_names = shares_names(&snapshot.process)};

@@ -7,8 +7,9 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "base/basics.h"
+
 #define PRINTS(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* The last two are a shell's. */
 enum { STATUS_ERROR = 2, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };

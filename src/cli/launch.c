@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/options.h"
 #include "cli/output.h"
 #include "cli/program.h"
 #include "cli/settings.h"
@@ -22,7 +23,7 @@ static char *find_library(void) {
     if (!command)
         fail("cannot read /proc/self/exe: %s; cgc needs /proc", strerror(errno));
     char *home = directory_of(command);
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
+    for (size_t i = 0; i < LENGTH_OF(places); i++) {
         char *candidate = formatted("%s/%s/" LIBRARY_NAME, home, places[i]);
         char *library = realpath(candidate, NULL);
         free(candidate);
@@ -100,8 +101,7 @@ void launch(char **command) {
     }
     if (program_needs_preload(program))
         preload();
-    const char *mode = setting_text(SETTING_mode);
-    if (mode && strcasecmp(mode, "leaks") == 0)
+    if (setting_value(SETTING_mode, MODE_COLLECT) == MODE_LEAKS)
         prepare_reports(program, command + 1);
     /* The program and its children may change directory. */
     char *directory = getcwd(NULL, 0);

@@ -59,7 +59,7 @@ static void print_overview(FILE *out) {
           "A garbage-collecting malloc and leak checker for unmodified programs.\n\n"
           "Commands:\n",
           out);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; i < LENGTH_OF(commands); i++)
         if (commands[i].summary)
             fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n"
@@ -84,7 +84,7 @@ static bool asks_for_help(const char *argument) {
 }
 
 static const struct command *find_command(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; i < LENGTH_OF(commands); i++)
         if (strcmp(name, commands[i].name) == 0)
             return &commands[i];
     fail("'%s' is not a command; try `cgc leaks -- PROGRAM` or `cgc --help`", name);

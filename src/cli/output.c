@@ -22,7 +22,7 @@ enum { REPORT_FILE_MODE = 0600 };
 #define PID_MARK "%p"
 
 bool output_has_files(void) {
-    for (size_t i = 0; i < COUNT_OF(file_settings); i++)
+    for (size_t i = 0; i < LENGTH_OF(file_settings); i++)
         if (setting_text(file_settings[i]))
             return true;
     return false;
@@ -54,7 +54,7 @@ static void check_writable(const char *path) {
 
 void output_check_files(char *const *inputs) {
     static const enum setting written[] = {SETTING_json, SETTING_html, SETTING_folded, SETTING_log};
-    for (size_t i = 0; i < COUNT_OF(written); i++) {
+    for (size_t i = 0; i < LENGTH_OF(written); i++) {
         const char *path = setting_text(written[i]);
         if (!path || is_device_or_pipe(path))
             continue;
@@ -69,7 +69,7 @@ void output_check_files(char *const *inputs) {
 }
 
 void output_clear_files(void) {
-    for (size_t i = 0; i < COUNT_OF(file_settings); i++) {
+    for (size_t i = 0; i < LENGTH_OF(file_settings); i++) {
         const char *path = setting_text(file_settings[i]);
         if (path && !is_device_or_pipe(path) && truncate(path, 0) != 0 && errno != ENOENT)
             fail("cannot write %s: %s", path, strerror(errno));
@@ -141,7 +141,7 @@ static bool wants_colour(int descriptor) {
 }
 
 static size_t most_sites(size_t by_default) {
-    size_t most = setting_number(SETTING_top, by_default);
+    size_t most = setting_value(SETTING_top, by_default);
     return most ? most : SIZE_MAX;
 }
 
@@ -166,7 +166,7 @@ bool output_report(const struct report *report, struct destination destination) 
     size_t size;
     FILE *note_stream = allocated(open_memstream(&notes, &size));
     bool complete = true;
-    for (size_t i = 0; i < COUNT_OF(file_settings); i++) {
+    for (size_t i = 0; i < LENGTH_OF(file_settings); i++) {
         const char *path = setting_text(file_settings[i]);
         if (!path || report->reason == SNAPSHOT_ONE_BLOCK)
             continue;

@@ -74,7 +74,7 @@ enum mention { ABSENT, IMPORTED, DEFINED };
 
 static enum mention mention_of(const struct elf_file *file, const char *name) {
     static const Elf64_Word tables[] = {SHT_DYNSYM, SHT_SYMTAB};
-    for (size_t table = 0; table < COUNT_OF(tables); table++) {
+    for (size_t table = 0; table < LENGTH_OF(tables); table++) {
         struct elf_symbols symbols = elf_symbols(file, tables[table]);
         for (size_t i = 0; i < symbols.count; i++)
             if (strcmp(elf_symbol_name(file, &symbols, i), name) == 0)
@@ -89,7 +89,7 @@ static bool has_cgc_built_in(const struct elf_file *file) {
 
 static const char *allocator_obstacle(const struct elf_file *file) {
     static const char *const sanitizers[] = {"__asan_init", "__tsan_init", "__msan_init"};
-    for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
+    for (size_t i = 0; i < LENGTH_OF(sanitizers); i++)
         if (mention_of(file, sanitizers[i]) != ABSENT)
             return "is built with a sanitizer, which has its own allocator; drop -fsanitize";
     if (elf_dynamic_string(file, DT_NEEDED, "liblsan.so"))
@@ -124,7 +124,7 @@ static void warn_of_other_heaps(const struct elf_file *file, const char *path) {
     static const char *const entries[] = {"mallocx", "je_malloc", "tc_malloc", "mi_malloc",
                                           "_rjem_malloc"};
     const char *other = elf_has_section(file, ".go.buildinfo") ? "Go" : NULL;
-    for (size_t i = 0; i < COUNT_OF(entries) && !other; i++)
+    for (size_t i = 0; i < LENGTH_OF(entries) && !other; i++)
         if (mention_of(file, entries[i]) != ABSENT)
             other = entries[i];
     if (other)

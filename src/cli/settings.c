@@ -4,15 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum value_type { VALUE_MODE, VALUE_FLAG, VALUE_PATH, VALUE_SIZE, VALUE_NUMBER };
+#include "base/options.h"
 
 static const struct row {
     const char *variable;
     const char *option;
-    enum value_type type;
+    enum option_type type;
     const char *help;
 } rows[SETTING_COUNT] = {
-#define OPTION(field, variable, option, type, help) {variable, option, VALUE_##type, help},
+#define OPTION(field, variable, option, type, help) {variable, option, OPTION_##type, help},
 #include "base/options.def"
 #undef OPTION
 };
@@ -26,14 +26,10 @@ const char *setting_text(enum setting setting) {
     return value && *value ? value : NULL;
 }
 
-bool setting_flag(enum setting setting) {
-    const char *value = setting_text(setting);
-    return value && *value == '1';
-}
-
-size_t setting_number(enum setting setting, size_t if_unset) {
-    const char *value = setting_text(setting);
-    return value ? strtoul(value, NULL, 10) : if_unset;
+size_t setting_value(enum setting setting, size_t if_unset) {
+    const char *text = setting_text(setting);
+    size_t value = 0;
+    return text && !option_parse(rows[setting].type, text, &value) ? value : if_unset;
 }
 
 void setting_set_text(enum setting setting, const char *value) {
@@ -42,10 +38,9 @@ void setting_set_text(enum setting setting, const char *value) {
 
 /* What `value` should have been, or NULL if it is good. */
 static const char *expected_instead(enum setting setting, const char *value) {
-    bool bad_number = rows[setting].type == VALUE_NUMBER && value[strspn(value, "0123456789")];
-    const char *expected = bad_number ? "a whole number" : NULL;
-    if (setting == SETTING_error_exitcode &&
-        (expected || strtoul(value, NULL, 10) > HIGHEST_EXIT_STATUS))
+    size_t number = 0;
+    const char *expected = option_parse(rows[setting].type, value, &number);
+    if (setting == SETTING_error_exitcode && (expected || number > HIGHEST_EXIT_STATUS))
         return "a number from 0 to 255";
     return expected;
 }
@@ -73,7 +68,7 @@ size_t settings_take_option(char **arguments, setting_set accepted) {
             !starts_with(name, row->option))
             continue;
         const char *value = name[length] ? name + length + 1 : NULL;
-        value = !value && row->type == VALUE_FLAG ? "1" : value;
+        value = !value && row->type == OPTION_FLAG ? "1" : value;
         size_t taken = value ? 1 : 2;
         value = value ? value : arguments[1];
         if (!value || !*value || (taken == 2 && starts_with(value, "--")))
@@ -112,16 +107,16 @@ static void anchor(enum setting setting, const char *directory) {
 
 void settings_anchor_paths(const char *directory) {
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++)
-        if (rows[setting].type == VALUE_PATH && setting_text(setting) && *directory)
+        if (rows[setting].type == OPTION_PATH && setting_text(setting) && *directory)
             anchor(setting, directory);
 }
 
 void settings_print_help(setting_set accepted) {
-    static const char *const placeholders[] = {[VALUE_MODE] = "MODE",
-                                               [VALUE_FLAG] = "",
-                                               [VALUE_PATH] = "FILE",
-                                               [VALUE_SIZE] = "SIZE",
-                                               [VALUE_NUMBER] = "N"};
+    static const char *const placeholders[] = {[OPTION_MODE] = "MODE",
+                                               [OPTION_FLAG] = "",
+                                               [OPTION_PATH] = "FILE",
+                                               [OPTION_SIZE] = "SIZE",
+                                               [OPTION_NUMBER] = "N"};
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         const struct row *row = &rows[setting];
         if (accepted >> setting & 1)

@@ -19,8 +19,8 @@ typedef uint64_t setting_set;
 
 /* NULL if it is unset or empty. */
 const char *setting_text(enum setting setting);
-bool setting_flag(enum setting setting);
-size_t setting_number(enum setting setting, size_t if_unset);
+/* A number, a size, a flag or a mode. */
+size_t setting_value(enum setting setting, size_t if_unset);
 void setting_set_text(enum setting setting, const char *value);
 
 /* Applies the option at `arguments` if it is one of `accepted`, and returns how many arguments it

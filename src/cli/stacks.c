@@ -107,7 +107,7 @@ struct stack stack_down_to_main(stack_id id) {
 
 static bool is_in_runtime(const struct frame *frame) {
     static const char *const runtimes[] = {"libc.so", "libstdc++.so", "libc++", "ld-linux"};
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+    for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
         if (starts_with(base_name(frame->module), runtimes[i]))
             return true;
     return strstr(frame->file, "/include/c++/") != NULL;

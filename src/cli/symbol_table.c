@@ -17,7 +17,7 @@ static void open_debug_file(struct symbol_table *table, const char *path, const 
         formatted("%s/.debug/%s", directory, link),
         formatted(DEBUG_DIRECTORY "%s/%s", directory, link),
     };
-    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+    for (size_t i = 0; i < LENGTH_OF(candidates); i++) {
         if (!table->debug_file.data && !same_file(candidates[i], path) &&
             elf_open(&table->debug_file, candidates[i])) {
             char *its_id = elf_build_id(&table->debug_file);
