@@ -44,7 +44,7 @@ const char *cycle_inspect(const struct thread_state *self, enum pool pool,
 
 struct request {
     enum pool pool;
-    bool completed;
+    bool if_due;
 };
 
 /* The collector's frames are full of addresses, and the program's next ones would inherit them. */
@@ -53,33 +53,42 @@ static NEVER_INLINE void wipe_stack(void) {
     explicit_bzero(frames, sizeof frames);
 }
 
-static void run_from(const struct thread_state *self, void *argument) {
-    struct request *request = argument;
-    bool of_malloc = request->pool == POOL_MALLOC;
+static bool collect(const struct thread_state *self, enum pool pool) {
     const char *failure =
-        cycle_inspect(self, request->pool, of_malloc ? malloc_cycle_judge : gc_cycle_judge, NULL);
+        cycle_inspect(self, pool, pool == POOL_MALLOC ? malloc_cycle_judge : gc_cycle_judge, NULL);
     if (failure)
         totals_note_skipped(failure);
     else
         STORE_RELAXED(totals.collections, totals.collections + 1);
-    request->completed = !failure;
     wipe_stack();
+    return !failure;
 }
 
-bool cycle_run(enum pool pool, bool if_due) {
+static bool run_from(const struct thread_state *self, void *argument) {
+    const struct request *request = argument;
+    enum pool pool = request->pool;
     int saved_errno = errno;
-    struct request request = {pool, false};
+    bool completed = false;
     lock_acquire(&cycle_lock);
-    if (!if_due || pacer_is_due(pool, 0)) {
-        if (LOAD_RELAXED(disabled) <= 0 &&
-            (pool == POOL_MALLOC ? malloc_cycle_wanted() : gc_cycle_wanted()))
-            thread_state_run(run_from, &request);
-        if (!request.completed)
+    if (!request->if_due || pacer_is_due(pool, 0)) {
+        completed = LOAD_RELAXED(disabled) <= 0 &&
+                    (pool == POOL_MALLOC ? malloc_cycle_wanted() : gc_cycle_wanted()) &&
+                    collect(self, pool);
+        if (!completed)
             pacer_postpone(pool, LOAD_RELAXED(disabled) > 0);
     }
     lock_release(&cycle_lock);
-    if (request.completed && pool == POOL_COLLECTED && gc_client.after_cycle)
+    if (completed && pool == POOL_COLLECTED && gc_client.after_cycle)
         gc_client.after_cycle();
     errno = saved_errno;
-    return request.completed;
+    return completed;
+}
+
+bool cycle_run(enum pool pool, bool if_due) {
+    /* Not on the stack, so that the call is a tail call. */
+    static struct request requests[][2] = {
+        [POOL_COLLECTED] = {{POOL_COLLECTED, false}, {POOL_COLLECTED, true}},
+        [POOL_MALLOC] = {{POOL_MALLOC, false}, {POOL_MALLOC, true}},
+    };
+    return thread_state_run(run_from, &requests[pool][if_due]);
 }

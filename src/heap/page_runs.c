@@ -179,6 +179,7 @@ void page_runs_trim(void) {
 
 void page_runs_expect(size_t bytes) {
     runs.expected = PAGES_IN(bytes);
+    runs.regretted /= 2;
 }
 
 void page_runs_set_limit(size_t bytes) {

@@ -85,7 +85,7 @@ void thread_state_from_signal(struct thread_state *state, const void *context) {
     describe_registers(state, &((const ucontext_t *)context)->uc_mcontext);
 }
 
-static NEVER_INLINE void run_below(void (*run)(const struct thread_state *, void *), void *argument,
+static NEVER_INLINE bool run_below(thread_state_user *run, void *argument,
                                    uintptr_t callers_frames) {
     struct thread_state state = {.live_from = callers_frames};
     jmp_buf registers;
@@ -93,21 +93,22 @@ static NEVER_INLINE void run_below(void (*run)(const struct thread_state *, void
     _setjmp(registers);
     state.registers[0] = range_of(registers, sizeof registers[0].__jmpbuf);
     describe_self(&state);
-    run(&state, argument);
+    return run(&state, argument);
 }
 
-NEVER_INLINE void thread_state_run(void (*run)(const struct thread_state *, void *),
-                                   void *argument) {
+NEVER_INLINE bool thread_state_run(thread_state_user *run, void *argument) {
     /* setjmp scrambles the frame pointer, which may hold anything, so spill it to this frame. */
     __builtin_unwind_init();
-    uintptr_t stack_pointer;
+    uintptr_t spilled;
 #ifdef __x86_64__
-    __asm__ volatile("mov %%rsp, %0" : "=r"(stack_pointer));
+    /* The return address and six registers, without the padding below, which holds old data. */
+    spilled = (uintptr_t)__builtin_dwarf_cfa() - 7 * sizeof(uintptr_t);
 #else
-    __asm__ volatile("mov %0, sp" : "=r"(stack_pointer));
+    __asm__ volatile("mov %0, sp" : "=r"(spilled));
 #endif
-    run_below(run, argument, stack_pointer);
+    bool result = run_below(run, argument, spilled);
     __asm__ volatile("" : : : "memory");
+    return result;
 }
 
 /* A descriptor records its stack as two adjacent words: the lowest address, and the size. */

@@ -16,10 +16,11 @@ struct thread_state {
 
 /* Describes the thread that a signal interrupted, from the handler's third argument. */
 void thread_state_from_signal(struct thread_state *state, const void *context);
-/* Calls `run` with this thread's state. The frames of `run` lie outside it, so that the
-   collector's own variables keep nothing alive. */
-void thread_state_run(void (*run)(const struct thread_state *state, void *argument),
-                      void *argument);
+/* Calls `run` with this thread's state, and returns its result. The frames of `run` lie outside
+   that state, so that the collector's own variables keep nothing alive. Reach this by tail calls:
+   the unused words of any frame in between hold whatever was there before. */
+typedef bool thread_state_user(const struct thread_state *state, void *argument);
+bool thread_state_run(thread_state_user *run, void *argument);
 
 /* The stack that glibc made or was given for the thread with this descriptor, which lies in
    `mapping`. Empty for the main thread, or if the descriptor is not as expected. */

@@ -30,8 +30,8 @@ static void *release_in_thread(void *block) {
 
 static void free_in_two_threads(void) {
     void *block = allocate(size);
-    release(block);
     join_thread(start_thread(release_in_thread, block));
+    release(block);
 }
 
 static void free_the_middle(void) {
