@@ -31,10 +31,19 @@ void spin_pause(void) {
 #endif
 }
 
-uint64_t monotonic_ns(void) {
+static uint64_t read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t monotonic_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t monotonic_ns_rounded_up(void) {
+    enum { LONGEST_TICK_NS = 10000000 };
+    return read_clock(CLOCK_MONOTONIC_COARSE) + LONGEST_TICK_NS;
 }
 
 void lock_wait(struct lock *lock) {

@@ -22,6 +22,8 @@ void futex_wake(uint32_t *word, int waiters);
 /* One step of a busy wait. */
 void spin_pause(void);
 uint64_t monotonic_ns(void);
+/* Far cheaper, and up to 10 ms ahead. */
+uint64_t monotonic_ns_rounded_up(void);
 
 void lock_wait(struct lock *lock);
 

@@ -5,6 +5,7 @@
 #include "alloc/cache.h"
 #include "base/log.h"
 #include "base/options.h"
+#include "collect/hiders.h"
 #include "collect/pacer.h"
 #include "collect/rescue.h"
 #include "collect/sweep.h"
@@ -67,6 +68,14 @@ static void keep_start_up_blocks(void) {
     }
 }
 
+/* A slot that is free again must not pass the privilege on. */
+static void forget_freed_kept_blocks(void) {
+    FOR_EACH_MALLOC_SPAN(span) {
+        for (size_t word = 0; span->has_verdicts && word < span_words(span); word++)
+            span_verdicts(span)->kept[word] &= span_unreached(span)[word];
+    }
+}
+
 static void mark_kept_blocks(struct marker *marker) {
     FOR_EACH_MALLOC_SPAN(span) {
         if (span->has_verdicts)
@@ -118,12 +127,18 @@ static void settle_verdicts(bool reclaiming) {
 
 void malloc_cycle_judge(struct marker *marker, void *unused) {
     (void)unused;
+    const char *hider = hider_among(roots_maps());
+    if (hider) {
+        malloc_cycle_stop_reclaiming(hider);
+        return;
+    }
     if (!policy.started) {
         policy.started = true;
         keep_start_up_blocks();
         pacer_plan_malloc(0, 0);
         return;
     }
+    forget_freed_kept_blocks();
     size_t judged = unreached_bytes(POOL_MALLOC);
     mark_pool(marker, POOL_COLLECTED);
     mark_pool(marker, POOL_UNCOLLECTABLE);
@@ -137,9 +152,7 @@ void malloc_cycle_judge(struct marker *marker, void *unused) {
     bool eager = options.stress || options.audit || policy.has_condemned ||
                  !usage_over_budget(POOL_MALLOC, KILOBYTES(64));
     bool searched = lost > (eager ? 0 : max_size(WORTH_RECLAIMING, reached / 32));
-    if (searched)
-        rescue(marker);
-    searched &= roots_complete() && malloc_cycle_wanted();
+    searched = searched && rescue(marker) && roots_complete() && malloc_cycle_wanted();
     condemn(marker, searched);
     bool reclaiming = searched && roots_complete() && !options.audit;
     settle_verdicts(reclaiming);

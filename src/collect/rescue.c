@@ -1,9 +1,12 @@
-/* Searches every root and marked block again, at every byte, for addresses that are tagged,
-   scrambled, or just outside their block. */
+/* Searches every root and marked block again, and what the kernel holds, at every byte, for
+   addresses that are tagged, scrambled, or just outside their block. */
 #include "collect/rescue.h"
 
 #include <string.h>
 
+#include "collect/hiders.h"
+#include "collect/malloc_cycle.h"
+#include "os/kernel_data.h"
 #include "world/roots.h"
 
 /* A 1-based array of elements up to this size is held from before its start. */
@@ -129,13 +132,17 @@ static void follow_neighbours(struct marker *marker) {
     meta_array_free(&search.neighbours, sizeof(uintptr_t));
 }
 
-void rescue(struct marker *marker) {
+bool rescue(struct marker *marker) {
     search.key = scrambling_key();
     search.in_last_round = false;
     marker_divert(marker, search_range);
     search_marked_blocks(marker);
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_UNUSUAL);
+    enum kernel_data_result kernel = kernel_data_visit(search_now, marker);
+    if (kernel == KERNEL_DATA_IO_URING)
+        malloc_cycle_stop_reclaiming(IO_URING_HIDES);
     marker_drain(marker);
     follow_neighbours(marker);
     marker_divert(marker, NULL);
+    return kernel == KERNEL_DATA_COMPLETE;
 }

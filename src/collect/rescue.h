@@ -4,7 +4,8 @@
 
 #include "mark/marker.h"
 
-/* Follows the ordinary marking, and marks whatever else might still be in use. */
-void rescue(struct marker *marker);
+/* Follows the ordinary marking, and marks whatever else might still be in use. False if some
+   place could not be searched. */
+bool rescue(struct marker *marker);
 
 #endif

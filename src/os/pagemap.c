@@ -45,17 +45,33 @@ static struct scratch {
     char copy[COPY_BYTES + COPY_OVERLAP];
 } * scratch;
 
-static long copy_out(struct walk *walk, uintptr_t start, size_t size) {
+static long copy_readable(uintptr_t start, size_t size) {
     struct iovec to = {scratch->copy, size}, from = {(void *)start, size};
-    if (walk->mapping->readable) {
-        long got = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
-        if (got >= 0 || errno == EFAULT)
-            return got >= 0 ? got : 0;
-    }
+    long got = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
+    return got < 0 && errno == EFAULT ? 0 : got;
+}
+
+/* No thread runs that could notice. */
+static long copy_by_unprotecting(const struct mapping *mapping, uintptr_t start, size_t size) {
+    void *whole = (void *)mapping->start;
+    int rights = (mapping->writable ? PROT_WRITE : 0) | (mapping->executable ? PROT_EXEC : 0);
+    if (mprotect(whole, mapping->end - mapping->start, rights | PROT_READ) != 0)
+        return -1;
+    long got = copy_readable(start, size);
+    mprotect(whole, mapping->end - mapping->start, rights);
+    return got;
+}
+
+static long copy_out(struct walk *walk, uintptr_t start, size_t size) {
+    long got = walk->mapping->readable ? copy_readable(start, size) : -1;
+    if (got >= 0)
+        return got;
     if (walk->reader->memory == UNOPENED)
         walk->reader->memory = proc_open("/proc/thread-self/mem");
-    long got = syscall(SYS_pread64, walk->reader->memory, scratch->copy, size, start);
-    return got < 0 && errno == EIO && walk->mapping->readable ? 0 : got;
+    got = syscall(SYS_pread64, walk->reader->memory, scratch->copy, size, start);
+    if (got < 0 && !walk->mapping->readable)
+        return copy_by_unprotecting(walk->mapping, start, size);
+    return got < 0 && errno == EIO ? 0 : got;
 }
 
 /* A page that a readable mapping refuses is one that the program cannot read either. */
@@ -177,7 +193,8 @@ bool page_reader_visit(struct page_reader *reader, const struct mapping *mapping
     /* A shared page that is full of data may be absent from this process's page table. */
     if (reader->pagemap >= 0 && !mapping->shared)
         start = find_by_entries(&walk, find_by_scan(&walk, start, end), end);
-    walk.copies |= start < end && mapping->has_file;
+    /* mincore also counts guard regions, and pages past the end of a file. */
+    walk.copies |= start < end;
     start = find_by_residence(&walk, start, end);
     if (start < end)
         add_pages(&walk, start, end);

@@ -5,14 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { STOP_SIGNAL = 33, HAS_RESTORER = 0x04000000 };
-
-struct kernel_action {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
+enum { HAS_RESTORER = 0x04000000 };
 
 static struct {
     stop_signal_receiver *receiver;

@@ -8,6 +8,17 @@
 
 #include "base/basics.h"
 
+enum { STOP_SIGNAL = 33 };
+#define STOP_SIGNAL_BIT ((uint64_t)1 << (STOP_SIGNAL - 1))
+
+/* What the rt_sigaction system call takes. */
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
 /* Runs in the handler, with every signal blocked. True if the signal was the receiver's. */
 typedef bool stop_signal_receiver(const siginfo_t *info, void *context);
 

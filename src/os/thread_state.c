@@ -25,6 +25,8 @@ static void describe_self(struct thread_state *state) {
 }
 
 #ifdef __x86_64__
+#include <sys/platform/x86.h>
+
 enum { RED_ZONE = 128, XMM_OFFSET = 160, SOFTWARE_OFFSET = 464, EXTENDED_MAGIC = 0x46505853 };
 
 static void describe_registers(struct thread_state *state, const mcontext_t *machine) {
@@ -51,6 +53,15 @@ uintptr_t scrambling_key(void) {
     __asm__("mov %%fs:0x30, %0" : "=r"(key));
     return key;
 }
+
+uint32_t protection_keys_exchange(uint32_t denied) {
+    uint32_t previous = 0;
+    if (CPU_FEATURE_PRESENT(OSPKE)) {
+        __asm__ volatile("rdpkru" : "=a"(previous) : "c"(0) : "rdx");
+        __asm__ volatile("wrpkru" : : "a"(denied), "c"(0), "d"(0) : "memory");
+    }
+    return previous;
+}
 #else
 enum { SAVED_STACK_POINTER = 13 };
 
@@ -76,6 +87,10 @@ uintptr_t scrambling_key(void) {
     _setjmp(saved);
     __asm__("mov %0, sp" : "=r"(stack_pointer));
     return ((const any_word *)saved)[SAVED_STACK_POINTER] ^ stack_pointer;
+}
+
+uint32_t protection_keys_exchange(uint32_t denied) {
+    return denied;
 }
 #endif
 

@@ -37,5 +37,7 @@ static inline uintptr_t unscramble(uintptr_t word, uintptr_t key) {
     return word ^ key;
 }
 uintptr_t scrambling_key(void);
+/* Sets which memory protection keys deny this thread access, 0 for none, and returns the last. */
+uint32_t protection_keys_exchange(uint32_t denied);
 
 #endif

@@ -10,8 +10,7 @@
 #include "world/added_roots.h"
 #include "world/world.h"
 
-/* Asking which pages are written costs more than reading this much. */
-#define READ_WHOLE KILOBYTES(16)
+#define SMALLEST_STACK KILOBYTES(16)
 
 /* What a mapping is to the threads. */
 struct stack_use {
@@ -24,6 +23,7 @@ static struct {
     struct maps maps;
     struct meta_array uses; /* one for each mapping */
     struct page_reader reader;
+    uint32_t key_rights;
     bool complete, has_guarded_spans;
 } roots;
 
@@ -63,7 +63,7 @@ static void note_finished_stack(const struct mapping *mapping) {
     const struct mapping *guard = mapping - 1;
     if (mapping == maps_first(&roots.maps) || use_of(mapping)->thread || !mapping->writable ||
         mapping->has_file || mapping->shared || guard->readable || guard->end != mapping->start ||
-        mapping->end - mapping->start < READ_WHOLE)
+        mapping->end - mapping->start < SMALLEST_STACK)
         return;
     uintptr_t descriptor = stack_descriptor(guard, mapping);
     if (descriptor)
@@ -95,6 +95,7 @@ static void flag_guarded_spans(void) {
 
 const char *roots_open(void) {
     roots.reader = PAGE_READER_CLOSED;
+    roots.key_rights = protection_keys_exchange(0);
     roots.complete =
         maps_read(&roots.maps) &&
         meta_array_reserve(&roots.uses, sizeof(struct stack_use), roots.maps.list.count);
@@ -109,6 +110,7 @@ const char *roots_open(void) {
 
 void roots_close(void) {
     page_reader_close(&roots.reader);
+    protection_keys_exchange(roots.key_rights);
 }
 
 bool roots_complete(void) {
@@ -121,11 +123,7 @@ const struct maps *roots_maps(void) {
 
 static void read_mapping(const struct mapping *mapping, uintptr_t start, uintptr_t end,
                          range_visitor *visit, void *context) {
-    if (start >= end)
-        return;
-    if (mapping->readable && !mapping->has_file && end - start <= READ_WHOLE)
-        visit(context, start, end);
-    else if (!page_reader_visit(&roots.reader, mapping, start, end, visit, context))
+    if (start < end && !page_reader_visit(&roots.reader, mapping, start, end, visit, context))
         roots.complete = false;
 }
 

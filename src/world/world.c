@@ -10,6 +10,7 @@
 #include "alloc/caches.h"
 #include "os/proc.h"
 #include "os/zone.h"
+#include "world/resume.h"
 
 enum { REQUEST_TAG = 0x63676373, FIRST_WAIT_NS = 200000, LONGEST_WAIT_NS = 20000000 };
 /* How long no thread may answer before the stop is given up. */
@@ -63,12 +64,16 @@ static void answer(struct record *record, const void *context) {
 
 static bool receive(const siginfo_t *info, void *context) {
     uintptr_t value = (uintptr_t)info->si_value.sival_ptr;
-    if (info->si_code != SI_TIMER || value >> 32 != REQUEST_TAG)
-        return world.listener && world.listener(info, context);
+    uint64_t arrived_ns = monotonic_ns();
     int saved_errno = errno;
-    if ((uint32_t)value < LOAD_ACQUIRE(world.count))
+    if (info->si_code != SI_TIMER || value >> 32 != REQUEST_TAG) {
+        if (!world.listener || !world.listener(info, context))
+            return false;
+    } else if ((uint32_t)value < LOAD_ACQUIRE(world.count)) {
         answer(&world.records[(uint32_t)value], context);
+    }
     errno = saved_errno;
+    resume_broken_call(context, arrived_ns);
     return true;
 }
 

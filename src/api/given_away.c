@@ -1,0 +1,45 @@
+/* Wrappers of the calls that hand the kernel a value which cannot be read back. A block that such
+   a value points to is kept until the program frees it. */
+#include <mqueue.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "api/wrapper.h"
+#include "collect/malloc_cycle.h"
+
+static void keep_target(const void *address) {
+    struct block block;
+    if (heap_find_block((uintptr_t)address, &block) && block.span->kind == KIND_MALLOC)
+        malloc_cycle_keep(&block);
+}
+
+WRAPPER(int, sigqueue, (pid_t process, int signal, union sigval value)) {
+    keep_target(value.sival_ptr);
+    return next_calls()->sigqueue(process, signal, value);
+}
+
+WRAPPER(int, pthread_sigqueue, (pthread_t thread, int signal, union sigval value)) {
+    keep_target(value.sival_ptr);
+    return next_calls()->pthread_sigqueue(thread, signal, value);
+}
+
+WRAPPER(int, mq_notify, (mqd_t queue, const struct sigevent *event)) {
+    if (event && event->sigev_notify != SIGEV_NONE)
+        keep_target(event->sigev_value.sival_ptr);
+    if (event && event->sigev_notify == SIGEV_THREAD && event->sigev_notify_attributes)
+        malloc_cycle_stop_reclaiming("mq_notify leaves glibc's copy of attributes with the kernel");
+    return next_calls()->mq_notify(queue, event);
+}
+
+WRAPPER(int, msgsnd, (int queue, const void *message, size_t size, int flags)) {
+    const char *text = (const char *)message + sizeof(long);
+    for (size_t at = 0; size <= PTRDIFF_MAX && at + sizeof(void *) <= size; at++) {
+        void *address;
+        memcpy(&address, text + at, sizeof address);
+        keep_target(address);
+    }
+    ANNOUNCE(SYS_msgsnd);
+    return next_calls()->msgsnd(queue, message, size, flags);
+}
