@@ -1,0 +1,11 @@
+#!/bin/sh
+# Real programs give the same output under the collector, and no block of theirs is misjudged.
+# shellcheck source=tests/support/lib.sh
+. "$(dirname "$0")/../support/lib.sh"
+
+quick_subset() {
+    need /usr/bin/python3 lua5.4 sqlite3 jq gawk git gcc bash
+    "$SOURCE/tools/programs/run" --quick --stress 512K "$LIBCGC"
+}
+
+run_cases quick_subset
