@@ -60,6 +60,16 @@ unsigned long GC_get_free_space_divisor(void);
 /* Allocation fails, after a collection, rather than take the heap past `bytes`. 0 lifts it. */
 void GC_set_max_heap_size(unsigned long bytes);
 
+/* Leaks. Reports go to standard error, or to CGC_LOG. */
+
+/* Reports lost and live malloc blocks now, as `cgc report` would. Returns 1 if any that is not
+   suppressed is lost, else 0; or -1 outside leaks mode, or if no report could be made. */
+int cgc_report_leaks(void);
+/* Prints the shortest path from a root to the malloc or GC_malloc block that holds `address`, in
+   any mode. The caller's own stack counts only if nothing else leads there. Returns 1 if the block
+   is alive, else 0; or -1 if there is no such block, or no report could be made. */
+int cgc_why_alive(const void *address);
+
 /* Statistics. */
 
 struct cgc_stats {

@@ -9,8 +9,10 @@
 #include "alloc/caches.h"
 #include "base/log.h"
 #include "collect/allocate.h"
+#include "collect/runtime.h"
 #include "collect/totals.h"
 #include "heap/page_runs.h"
+#include "leak/tracking.h"
 #include "os/zone.h"
 
 /* A block that is not ours came from glibc, through a call that bypassed us. */
@@ -22,10 +24,15 @@ static void *glibc_function(const char *name, const void *pointer) {
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zeroed) {
+    runtime_start();
+    if (UNLIKELY(options.mode == MODE_LEAKS))
+        return tracking_allocate(size, alignment);
     return allocate_aligned(KIND_MALLOC, size, alignment, zeroed);
 }
 
 static NEVER_INLINE void free_slowly(void *pointer) {
+    if (options.mode == MODE_LEAKS && tracking_cache() && cache_free(own_cache, pointer))
+        return;
     if (heap_contains((uintptr_t)pointer)) {
         struct block block = block_at(pointer, "free");
         release(&block);
@@ -38,6 +45,8 @@ static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
     if (!heap_contains((uintptr_t)pointer))
         return ((void *(*)(void *, size_t))glibc_function("__libc_realloc", pointer))(pointer,
                                                                                       size);
+    if (UNLIKELY(options.mode == MODE_LEAKS) && size)
+        return tracking_resize(pointer, size);
     struct block block = block_at(pointer, "realloc");
     if (size)
         return reallocate(&block, size);
@@ -152,7 +161,7 @@ EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
 EXPORT size_t malloc_usable_size(void *pointer) {
     struct block block;
     if (heap_contains((uintptr_t)pointer) || !pointer)
-        return heap_find_block((uintptr_t)pointer, &block) ? block.size : 0;
+        return heap_find_block((uintptr_t)pointer, &block) ? block.size - note_of(&block).slack : 0;
     return ((size_t(*)(void *))glibc_function("malloc_usable_size", pointer))(pointer);
 }
 

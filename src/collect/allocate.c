@@ -122,7 +122,7 @@ void release(const struct block *block) {
         slot_free(block);
 }
 
-static bool resize_in_place(const struct block *block, size_t size) {
+bool resize_in_place(const struct block *block, size_t size, bool zeroed) {
     struct span *span = block->span;
     if (span->size_class)
         return size <= block->size && (size > block->size / 2 || span->size_class == 1);
@@ -130,13 +130,13 @@ static bool resize_in_place(const struct block *block, size_t size) {
         return false;
     if (size > block->size)
         collect_if_due(span_pool(span), size - block->size);
-    return large_resize(span, size, kinds[span->kind].zeroed);
+    return large_resize(span, size, zeroed);
 }
 
 void *reallocate(const struct block *block, size_t size) {
     void *old = (void *)block->start;
     unsigned kind = block->span->kind;
-    if (resize_in_place(block, size)) {
+    if (resize_in_place(block, size, kinds[kind].zeroed)) {
         HOLD_POINTER(old);
         return old;
     }

@@ -16,6 +16,8 @@ static inline void *allocate(unsigned kind, size_t size) {
 struct block block_at(const void *pointer, const char *caller);
 /* Frees a block that block_at gave. */
 void release(const struct block *block);
+/* False if the block would have to move. `zeroed` is about the pages that a large block gains. */
+bool resize_in_place(const struct block *block, size_t size, bool zeroed);
 /* The block at its new size, moved if need be; NULL if it had to stay as it was. */
 void *reallocate(const struct block *block, size_t size);
 

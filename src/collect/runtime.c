@@ -13,6 +13,7 @@
 #include "heap/page_runs.h"
 
 struct runtime runtime;
+struct lock stacks_lock;
 
 static struct lock start_lock;
 static bool configured;
@@ -44,6 +45,7 @@ void runtime_start_slowly(void) {
 
 static void lock_for_fork(void) {
     lock_own(&cycle_lock);
+    lock_own(&stacks_lock);
     lock_own(&caches_lock);
     heap_lock_all();
     lock_own(&meta_lock);
@@ -53,6 +55,7 @@ static void unlock_after_fork(void) {
     lock_release(&meta_lock);
     heap_unlock_all();
     lock_release(&caches_lock);
+    lock_release(&stacks_lock);
     lock_release(&cycle_lock);
 }
 

@@ -2,7 +2,7 @@
 #ifndef CGC_COLLECT_RUNTIME_H
 #define CGC_COLLECT_RUNTIME_H
 
-#include "base/basics.h"
+#include "base/lock.h"
 
 struct runtime {
     bool started;
@@ -10,6 +10,8 @@ struct runtime {
 };
 
 extern INTERNAL struct runtime runtime;
+/* Guards the leak checker's record of stacks. It comes after cycle_lock and before all others. */
+extern INTERNAL struct lock stacks_lock;
 
 void runtime_start_slowly(void);
 

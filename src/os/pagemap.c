@@ -43,6 +43,7 @@ struct walk {
 static struct scratch {
     uint64_t batch[BATCH_BYTES / sizeof(uint64_t)];
     char copy[COPY_BYTES + COPY_OVERLAP];
+    uintptr_t copied_from;
 } * scratch;
 
 static long copy_readable(uintptr_t start, size_t size) {
@@ -63,6 +64,7 @@ static long copy_by_unprotecting(const struct mapping *mapping, uintptr_t start,
 }
 
 static long copy_out(struct walk *walk, uintptr_t start, size_t size) {
+    scratch->copied_from = start;
     long got = walk->mapping->readable ? copy_readable(start, size) : -1;
     if (got >= 0)
         return got;
@@ -200,6 +202,11 @@ bool page_reader_visit(struct page_reader *reader, const struct mapping *mapping
         add_pages(&walk, start, end);
     flush(&walk);
     return walk.complete;
+}
+
+uintptr_t page_reader_origin(uintptr_t address) {
+    size_t offset = scratch ? address - (uintptr_t)scratch->copy : SIZE_MAX;
+    return offset < sizeof scratch->copy ? scratch->copied_from + offset : address;
 }
 
 void page_reader_close(struct page_reader *reader) {

@@ -11,6 +11,7 @@
 #include "world/world.h"
 
 #define SMALLEST_STACK KILOBYTES(16)
+#define MODEST_SHARED_SIZE MEGABYTES(64)
 
 /* What a mapping is to the threads. */
 struct stack_use {
@@ -165,7 +166,10 @@ static void visit_mapping(unsigned scope, const struct mapping *mapping, range_v
     root->thread = use->thread;
     root->mapping = mapping;
     if (!mapping->readable || !mapping->writable || mapping->shared) {
-        if ((scope & ROOTS_UNUSUAL) && may_hold_unusual_roots(mapping))
+        bool is_modest = mapping->readable &&
+                         (!mapping->shared || mapping->end - mapping->start <= MODEST_SHARED_SIZE);
+        if ((scope & (ROOTS_UNUSUAL | (is_modest ? ROOTS_MODEST_UNUSUAL : 0))) &&
+            may_hold_unusual_roots(mapping))
             read_mapping(mapping, mapping->start, mapping->end, visit, root);
         return;
     }

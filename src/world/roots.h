@@ -10,6 +10,8 @@ enum root_scope {
     ROOTS_MAPPINGS = 1 << 1, /* every private writable mapping */
     /* Every other mapping that has been written, and stack frames that have returned. */
     ROOTS_UNUSUAL = 1 << 2,
+    /* Of those, only the readable mappings, and no large shared one. */
+    ROOTS_MODEST_UNUSUAL = 1 << 3,
     ROOTS_ORDINARY = ROOTS_DATA | ROOTS_MAPPINGS,
 };
 

@@ -82,6 +82,11 @@ bool world_listen(stop_signal_receiver *listener) {
     return stop_signal_claim(receive);
 }
 
+void world_keep_listening(void) {
+    if (world.listener)
+        stop_signal_claim(receive);
+}
+
 static bool withdraw(struct record *record, enum status status) {
     bool withdrawn = change_status(record, SIGNALLED, status);
     if (withdrawn && status == ABSENT)

@@ -17,5 +17,7 @@ void world_visit_threads(void (*visit)(void *context, const struct thread_state 
 
 /* Installs the handler now, and offers `listener` the signals that are not requests to stop. */
 bool world_listen(stop_signal_receiver *listener);
+/* Puts the handler back if there is a listener and glibc has replaced it. */
+void world_keep_listening(void);
 
 #endif

@@ -1,0 +1,90 @@
+/* Takes the root finder's ranges, trims what is known to be stale, and names the rest. */
+#include "leak/reachability.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "os/pagemap.h"
+#include "os/proc.h"
+#include "os/thread_descriptor.h"
+#include "world/roots.h"
+#include "world/world.h"
+
+enum { LEAK_ROOTS = ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL };
+
+static struct range trimmed(const struct root *root, uintptr_t start, uintptr_t end) {
+    if (root->type == ROOT_MAPPING)
+        end = end_of_owned_words(start, end);
+    /* The main thread has ended. In the child of a fork it may instead have vanished mid-call. */
+    if (root->type == ROOT_STACK && !root->thread && !proc_thread_runs_program(getpid()))
+        start = min_size(max_size(start, (uintptr_t)start_of_arguments), end);
+    return (struct range){start, end};
+}
+
+static void mark_root(void *context, uintptr_t start, uintptr_t end) {
+    const struct root *root = context;
+    struct range range = trimmed(root, start, end);
+    mark_range_now(root->context, range.start, range.end, true);
+}
+
+static void mark_if_root(void *marker, const struct checked_block *checked) {
+    struct block block;
+    if (!checked->is_kept && checked->kind == KIND_MALLOC)
+        return;
+    heap_find_block(checked->start, &block);
+    mark_block(marker, &block);
+    if (!kinds[checked->kind].has_pointers)
+        mark_range(marker, block.start, block.start + block.size);
+}
+
+void mark_live_blocks(struct marker *marker) {
+    checked_blocks_visit(mark_if_root, marker);
+    roots_visit(LEAK_ROOTS, mark_root, marker);
+    marker_drain(marker);
+}
+
+/* The mapping that has a thread's variables, or its coroutine's stack, may have much else. */
+static void name_if_threads(void *context, const struct thread_state *thread) {
+    struct root_word *word = context;
+    if (thread->id != (pid_t)word->thread)
+        return;
+    const struct mapping *mapping = maps_find(roots_maps(), word->address);
+    if (is_thread_local(thread->descriptor, word->address))
+        word->kind = SNAPSHOT_ROOT_THREAD_LOCAL;
+    else if (mapping == maps_find(roots_maps(), thread->live_from) ||
+             (mapping && strcmp(mapping->name, "[stack]") == 0))
+        word->kind = SNAPSHOT_ROOT_STACK;
+}
+
+static void name_word(struct root_word *word, const struct root *root) {
+    struct dl_find_object object;
+    word->thread = root->thread;
+    if (root->type == ROOT_REGISTERS)
+        word->kind = SNAPSHOT_ROOT_REGISTER;
+    else if (_dl_find_object((void *)word->address, &object) == 0)
+        word->kind = SNAPSHOT_ROOT_GLOBAL;
+    else if (root->thread)
+        world_visit_threads(name_if_threads, word);
+    if (word->kind == SNAPSHOT_ROOT_GLOBAL || word->kind == SNAPSHOT_ROOT_MAPPING)
+        word->thread = 0;
+}
+
+static void list_words(void *context, uintptr_t start, uintptr_t end) {
+    const struct root *root = context;
+    struct range range = trimmed(root, start, end);
+    for (uintptr_t at = align_up(range.start, sizeof at); at + sizeof at <= range.end;
+         at += sizeof at) {
+        if (!heap_contains(*(const any_word *)at))
+            continue;
+        struct root_word word = {.address = page_reader_origin(at),
+                                 .value = *(const any_word *)at,
+                                 .kind = SNAPSHOT_ROOT_MAPPING};
+        name_word(&word, root);
+        buffer_append(root->context, &word, sizeof word);
+    }
+}
+
+void list_root_words(struct buffer *words) {
+    roots_visit(LEAK_ROOTS, list_words, words);
+}

@@ -1,0 +1,172 @@
+/* Traces the caller, allocates, and writes the note. */
+#include "leak/tracking.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "collect/allocate.h"
+#include "collect/runtime.h"
+#include "leak/call_sites.h"
+#include "leak/trace.h"
+#include "world/world.h"
+
+/* Without it, a pointer to the end of one block would keep the next from being reported. */
+enum { PAD = 1 };
+
+/* An address that we left in a scratch register could hide the block from a report for good. */
+#if __has_attribute(zero_call_used_regs)
+#define LEAVES_NO_COPIES __attribute__((zero_call_used_regs("all-gpr")))
+#else
+#define LEAVES_NO_COPIES
+#endif
+
+static struct {
+    bool has_started;
+    pthread_key_t key;
+    struct note fresh; /* what every new note starts from */
+} tracking;
+
+static __thread struct {
+    struct tracer *tracer; /* NULL while it is in use */
+    bool has_had_tracer;
+    unsigned disabled;
+} thread;
+
+bool note_keeps_alive(struct note note) {
+    return note.is_tracked && (note.is_ignored || note.lineage != tracking.fresh.lineage);
+}
+
+static void end_thread(void *tracer) {
+    thread.tracer = NULL;
+    tracer_free(tracer);
+}
+
+static bool start(void) {
+    if (!LOAD_ACQUIRE(tracking.has_started)) {
+        lock_acquire(&stacks_lock);
+        if (!tracking.has_started && call_sites_start() && depot_start())
+            STORE_RELEASE(tracking.has_started, pthread_key_create(&tracking.key, end_thread) == 0);
+        lock_release(&stacks_lock);
+    }
+    return tracking.has_started;
+}
+
+/* For a thread's first allocation, for one in its last moments, and for one that a signal handler
+   makes in the middle of another. */
+static NEVER_INLINE struct trace trace_with_new_tracer(uintptr_t ip, uintptr_t sp, uintptr_t bp) {
+    struct tracer *tracer = !locks_held && start() ? tracer_new() : NULL;
+    if (!tracer)
+        return (struct trace){0};
+    struct trace trace = trace_stack(tracer, ip, sp, bp);
+    if (thread.has_had_tracer) {
+        tracer_free(tracer);
+    } else {
+        thread.has_had_tracer = true;
+        thread.tracer = tracer;
+        pthread_setspecific(tracking.key, tracer);
+    }
+    return trace;
+}
+
+/* The loader allocates before it maps a library, perhaps where another has been. It also does for
+   a new thread, just after glibc may have taken signal 33 for itself. */
+static NEVER_INLINE void follow_loader(void) {
+    call_sites_drop_unloaded();
+    world_keep_listening();
+}
+
+static ALWAYS_INLINE struct note note_for(struct frame caller) {
+    struct tracer *tracer = thread.tracer;
+    struct trace trace;
+    if (LIKELY(tracer)) {
+        thread.tracer = NULL;
+        trace = trace_stack(tracer, caller.ip, caller.sp, caller.bp);
+        thread.tracer = tracer;
+    } else {
+        trace = trace_with_new_tracer(caller.ip, caller.sp, caller.bp);
+    }
+    if (UNLIKELY(trace.is_loaders))
+        follow_loader();
+    struct note note = tracking.fresh;
+    note.stack = trace.stack;
+    note.is_tracked = true;
+    note.is_ignored = thread.disabled > 0;
+    return note;
+}
+
+static NEVER_INLINE void *write_first_note(void *pointer, struct note note, size_t size) {
+    struct block block = block_at(pointer, "malloc");
+    struct note *place = (struct note *)block_note(&block);
+    note.slack = block.size - size;
+    if (place)
+        *place = note;
+    return pointer;
+}
+
+static ALWAYS_INLINE void *write_note(void *pointer, struct note note, size_t size) {
+    const struct page *page = page_of((uintptr_t)pointer);
+    const struct span *span = &heap.spans[page->first_page];
+    struct note *notes = (struct note *)LOAD_ACQUIRE(span->notes);
+    if (UNLIKELY(!notes))
+        return write_first_note(pointer, note, size);
+    note.slack = span->slot_size - size;
+    notes[page_slot(page, (uintptr_t)pointer)] = note;
+    return pointer;
+}
+
+static size_t padded(size_t size) {
+    return size + (size < SIZE_MAX ? PAD : 0);
+}
+
+static ALWAYS_INLINE void *allocate_noted(size_t size, size_t alignment, struct note note) {
+    void *pointer = NULL;
+    if (size < LARGEST_SMALL_SIZE && alignment <= GRANULE && tracking_cache())
+        pointer = cache_pop(own_cache, size + PAD);
+    if (pointer)
+        memset(pointer, 0, page_of((uintptr_t)pointer)->slot_size);
+    else
+        pointer = allocate_aligned(KIND_MALLOC, padded(size), alignment, true);
+    if (pointer)
+        write_note(pointer, note, size);
+    HOLD_POINTER(pointer); /* also rules out a tail call, which would skip LEAVES_NO_COPIES */
+    return pointer;
+}
+
+LEAVES_NO_COPIES void *tracking_allocate(size_t size, size_t alignment) {
+    return allocate_noted(size, alignment, note_for(CALLER_FRAME()));
+}
+
+LEAVES_NO_COPIES void *tracking_resize(void *pointer, size_t size) {
+    struct note note = note_for(CALLER_FRAME());
+    struct block block = block_at(pointer, "realloc");
+    size_t old_size = block.size - note_of(&block).slack;
+    if (resize_in_place(&block, padded(size), true)) {
+        if (size < old_size) /* what is cut off must not keep anything alive */
+            memset((char *)pointer + size, 0, min_size(old_size, block.span->slot_size) - size);
+        return write_note(pointer, note, size);
+    }
+    void *moved = allocate_noted(size, GRANULE, note);
+    if (moved) {
+        memcpy(moved, pointer, min_size(size, old_size));
+        release(&block);
+    }
+    return moved;
+}
+
+void tracking_ignore(uintptr_t address) {
+    struct block block;
+    if (heap_find_block(address, &block) && note_of(&block).is_tracked)
+        ((struct note *)block.span->notes)[block.slot].is_ignored = true;
+}
+
+void tracking_disable(void) {
+    thread.disabled++;
+}
+
+void tracking_enable(void) {
+    thread.disabled -= thread.disabled > 0;
+}
+
+void tracking_disown_blocks(void) {
+    tracking.fresh.lineage++;
+}

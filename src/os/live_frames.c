@@ -1,0 +1,69 @@
+/* Recovers an outer frame's registers with the compiler's unwinder. */
+#include "os/live_frames.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <unwind.h>
+
+#include "os/thread_descriptor.h"
+
+/* The function of glibc that calls main. */
+extern void start_main(void) __asm__("__libc_start_main");
+
+struct search {
+    uintptr_t sp;       /* the frame wanted, or */
+    uintptr_t function; /* the function whose caller is wanted */
+    int frames_beyond;  /* seen since that function */
+    struct live_frames found;
+};
+
+static void take_frame(struct _Unwind_Context *context, struct live_frames *frames) {
+    static const int dwarf_numbers[PRESERVED_REGISTERS] = {3, 6, 12, 13, 14, 15};
+    frames->sp = _Unwind_GetCFA(context);
+    for (int i = 0; i < PRESERVED_REGISTERS; i++)
+        frames->registers[i] = _Unwind_GetGR(context, dwarf_numbers[i]);
+}
+
+static _Unwind_Reason_Code find_by_sp(struct _Unwind_Context *context, void *argument) {
+    struct search *search = argument;
+    take_frame(context, &search->found);
+    return search->found.sp < search->sp ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+struct live_frames live_frames_from(uintptr_t sp) {
+    struct search search = {.sp = sp};
+    _Unwind_Backtrace(find_by_sp, &search);
+    return search.found;
+}
+
+static bool is_in_libc(uintptr_t address) {
+    struct dl_find_object object, libc;
+    return _dl_find_object((void *)address, &object) == 0 &&
+           _dl_find_object((void *)start_main, &libc) == 0 &&
+           object.dlfo_link_map == libc.dlfo_link_map;
+}
+
+static _Unwind_Reason_Code find_by_callee(struct _Unwind_Context *context, void *argument) {
+    struct search *search = argument;
+    uintptr_t function = _Unwind_GetRegionStart(context);
+    if (!search->found.sp) /* the most that can be said if the function is never found */
+        take_frame(context, &search->found);
+    if (!search->frames_beyond) {
+        search->frames_beyond = function == search->function;
+        return _URC_NO_REASON;
+    }
+    if (search->frames_beyond++ == 1) {
+        take_frame(context, &search->found);
+        return is_in_libc(function) ? _URC_NO_REASON : _URC_END_OF_STACK;
+    }
+    if (function == (uintptr_t)start_main)
+        search->found = (struct live_frames){.sp = (uintptr_t)start_of_arguments};
+    return _URC_END_OF_STACK;
+}
+
+struct live_frames live_frames_calling(void (*function)(int)) {
+    struct search search = {.function = (uintptr_t)function};
+    _Unwind_Backtrace(find_by_callee, &search);
+    return search.found;
+}
