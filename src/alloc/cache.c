@@ -27,8 +27,28 @@ static size_t refill_count(struct cache *cache, size_t size_class) {
     return max_size((FIRST_REFILL_BYTES << doublings) / size_classes.of[size_class].size, 1);
 }
 
+static ALWAYS_INLINE void zero_each(const struct slot_group *group, size_t size) {
+    for (uint64_t mask = group->mask; mask; mask &= mask - 1)
+        memset((void *)(group->base + lowest_bit(mask) * size), 0, size);
+}
+
 static void zero_slots(const struct slot_group *group) {
-    for (uint64_t mask = group->mask; mask;) {
+    uint64_t mask = group->mask;
+    /* Short runs of tiny slots are not worth a call each. */
+    bool scattered = mask & (mask + (mask & -mask));
+    if (scattered && group->size <= 4 * (size_t)GRANULE) {
+        switch (group->size / GRANULE) {
+        case 1:
+            return zero_each(group, GRANULE);
+        case 2:
+            return zero_each(group, 2 * (size_t)GRANULE);
+        case 3:
+            return zero_each(group, 3 * (size_t)GRANULE);
+        default:
+            return zero_each(group, 4 * (size_t)GRANULE);
+        }
+    }
+    while (mask) {
         struct range run = take_bit_run(&mask);
         memset((void *)(group->base + run.start * group->size), 0,
                (run.end - run.start) * group->size);
@@ -75,9 +95,11 @@ bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
     struct slot_group *group = &cache->groups[kind][size_class];
     size_t wanted = refill_count(cache, size_class);
     cache->kinds_used |= 1U << kind;
-    lock_acquire(&cache->arena->lock);
-    bool filled = arena_take(cache->arena, kind, size_class, wanted, group);
-    lock_release(&cache->arena->lock);
+    /* A cycle frees slots wherever they are, and the heap must not grow while they lie unused. */
+    struct arena *arena = arena_with_room(cache->arena, kind, size_class);
+    lock_acquire(&arena->lock);
+    bool filled = arena_take(arena, kind, size_class, wanted, group);
+    lock_release(&arena->lock);
     if (kinds[kind].zeroed)
         zero_slots(group);
     return filled;

@@ -80,7 +80,7 @@ static ALWAYS_INLINE void *cache_take(struct cache *cache, unsigned kind, size_t
     uint64_t mask = group->mask;
     if (UNLIKELY(!mask))
         return NULL;
-    void *block = (void *)(group->base + (size_t)__builtin_ctzll(mask) * group->size);
+    void *block = (void *)(group->base + lowest_bit(mask) * group->size);
     HOLD_POINTER(block);
     group->mask = mask & (mask - 1);
     if (!block)

@@ -16,6 +16,13 @@ static inline void bitmap_clear(uint64_t *map, size_t bit) {
     map[bit / 64] &= ~((uint64_t)1 << (bit % 64));
 }
 
+/* Clears a bit in a map that other threads change too. True if this call did it. */
+static inline bool bitmap_take(uint64_t *map, size_t bit) {
+    uint64_t mask = (uint64_t)1 << (bit % 64);
+    return (LOAD_RELAXED(map[bit / 64]) & mask) &&
+           (__atomic_fetch_and(&map[bit / 64], ~mask, __ATOMIC_RELAXED) & mask);
+}
+
 /* Gives bits [start, end) a value, and returns how many changed. */
 static inline size_t bitmap_fill(uint64_t *map, size_t start, size_t end, bool value) {
     size_t changed = 0;

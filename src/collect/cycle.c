@@ -9,6 +9,7 @@
 #include "collect/malloc_cycle.h"
 #include "collect/pacer.h"
 #include "collect/totals.h"
+#include "mark/crew.h"
 #include "world/roots.h"
 #include "world/world.h"
 
@@ -53,9 +54,11 @@ static NEVER_INLINE void wipe_stack(void) {
     explicit_bzero(frames, sizeof frames);
 }
 
-static bool collect(const struct thread_state *self, enum pool pool) {
+static bool collect(const struct thread_state *self, struct request *request) {
+    enum pool pool = request->pool;
     const char *failure =
-        cycle_inspect(self, pool, pool == POOL_MALLOC ? malloc_cycle_judge : gc_cycle_judge, NULL);
+        cycle_inspect(self, pool, pool == POOL_MALLOC ? malloc_cycle_judge : gc_cycle_judge,
+                      request->if_due ? request : NULL);
     if (failure)
         totals_note_skipped(failure);
     else
@@ -65,7 +68,7 @@ static bool collect(const struct thread_state *self, enum pool pool) {
 }
 
 static bool run_from(const struct thread_state *self, void *argument) {
-    const struct request *request = argument;
+    struct request *request = argument;
     enum pool pool = request->pool;
     int saved_errno = errno;
     bool completed = false;
@@ -73,11 +76,13 @@ static bool run_from(const struct thread_state *self, void *argument) {
     if (!request->if_due || pacer_is_due(pool, 0)) {
         completed = LOAD_RELAXED(disabled) <= 0 &&
                     (pool == POOL_MALLOC ? malloc_cycle_wanted() : gc_cycle_wanted()) &&
-                    collect(self, pool);
+                    collect(self, request);
         if (!completed)
             pacer_postpone(pool, LOAD_RELAXED(disabled) > 0);
     }
     lock_release(&cycle_lock);
+    if (completed && pool == POOL_COLLECTED)
+        crew_hire();
     if (completed && pool == POOL_COLLECTED && gc_client.after_cycle)
         gc_client.after_cycle();
     errno = saved_errno;

@@ -1,6 +1,7 @@
 /* The phases of a cycle over GC_* blocks. */
 #include "collect/gc_cycle.h"
 
+#include "collect/generations.h"
 #include "collect/pacer.h"
 #include "collect/sweep.h"
 #include "world/roots.h"
@@ -16,12 +17,15 @@ static void call(void (*hook)(struct marker *), struct marker *marker) {
         hook(marker);
 }
 
-void gc_cycle_judge(struct marker *marker, void *unused) {
-    (void)unused;
+void gc_cycle_judge(struct marker *marker, void *may_be_minor) {
+    bool minor = pacer_begin_gc(may_be_minor);
+    generations_begin(minor);
     call(gc_client.before_marking, marker);
     mark_pool(marker, POOL_UNCOLLECTABLE);
     if (gc_client.root_scope & ROOTS_MAPPINGS)
         mark_pool(marker, POOL_MALLOC);
+    if (minor)
+        generations_scan_old(marker);
     mark_roots(marker, gc_client.root_scope);
     call(gc_client.mark_more_roots, marker);
     marker_drain(marker);

@@ -22,6 +22,7 @@ struct gc_client {
 extern INTERNAL struct gc_client gc_client;
 
 bool gc_cycle_wanted(void);
-void gc_cycle_judge(struct marker *marker, void *unused);
+/* The cycle is a full one if `may_be_minor` is NULL. */
+void gc_cycle_judge(struct marker *marker, void *may_be_minor);
 
 #endif

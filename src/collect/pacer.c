@@ -1,6 +1,7 @@
 /* A pool may grow in proportion to the work of collecting it, so that total work stays linear. */
 #include "collect/pacer.h"
 
+#include "base/lock.h"
 #include "base/options.h"
 #include "collect/totals.h"
 #include "heap/arena.h"
@@ -11,6 +12,9 @@ enum { DEFAULT_GROWTH_PERCENT = 70, DEFAULT_DIVISOR = 3 };
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
+/* Old garbage, and its finalizers, wait for no more than this many minor cycles. */
+enum { MOST_MINORS = 24, MOST_FULLS_OWED = 15 };
+
 #define LEAST_GC_GROWTH MEGABYTES(1)
 #define LEAST_MALLOC_GROWTH MEGABYTES(64)
 #define AUDIT_INTERVAL KILOBYTES(256)
@@ -19,6 +23,18 @@ static struct {
     size_t divisor, floor;
     ptrdiff_t countdown[POOL_COUNT]; /* to a forced cycle, if interval() is not 0 */
 } pacer = {.divisor = DEFAULT_DIVISOR};
+
+/* From one full cycle over GC_* blocks to the next. The heap may reach one limit throughout. */
+static struct {
+    size_t limit;
+    size_t room; /* that its cycles have opened in all */
+    uint64_t cost_ns;
+    size_t minors;
+    size_t penalty, fulls_owed; /* periods to go without minor cycles, after one did not pay */
+    bool minor, minor_is_next;
+    uint64_t started_ns;
+    size_t bytes_before, bytes_after;
+} period;
 
 static size_t interval(enum pool pool) {
     if (pool == POOL_UNCOLLECTABLE || (pool == POOL_MALLOC && options.mode != MODE_COLLECT))
@@ -52,18 +68,61 @@ void pacer_count(enum pool pool, size_t bytes) {
         ADD_RELAXED(pacer.countdown[pool], -(ptrdiff_t)bytes);
 }
 
-void pacer_plan_gc(size_t scanned_bytes) {
-    size_t live = pool_bytes(POOL_COLLECTED);
+bool pacer_begin_gc(bool may_be_minor) {
+    period.minor = may_be_minor && period.minor_is_next;
+    period.started_ns = monotonic_ns();
+    period.bytes_before = pool_bytes(POOL_COLLECTED);
+    return period.minor;
+}
+
+static void begin_period(size_t live, size_t scanned_bytes, uint64_t cost_ns) {
     size_t percent = options.growth ? options.growth : DEFAULT_GROWTH_PERCENT;
     /* Pointer-free blocks cost little to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + live) / 2);
     size_t growth = work / 100 * min_size(percent, 100000) * DEFAULT_DIVISOR / pacer_divisor();
-    growth = max_size(growth, LEAST_GC_GROWTH);
-    STORE_RELAXED(totals.live_bytes, live);
+    size_t allocated = period.bytes_before - min_size(period.bytes_after, period.bytes_before);
+    /* While most new blocks survive, a minor cycle would free nothing. */
+    bool growing = live > period.bytes_after + allocated / 2;
+    period.limit = max_size(live + max_size(growth, LEAST_GC_GROWTH), pacer.floor);
+    period.cost_ns = cost_ns;
+    period.room = period.limit - live;
+    period.minors = 0;
+    period.minor_is_next = !growing && period.fulls_owed == 0;
+    period.fulls_owed -= period.fulls_owed > 0;
+}
+
+/* Each minor cycle leaves less room. They go on while the room that one more would open costs less
+   by the byte than the period has so far. */
+static void continue_period(size_t used, uint64_t cost_ns) {
+    size_t room = period.limit - min_size(used, period.limit);
+    bool paid = (double)cost_ns * (double)period.room < (double)period.cost_ns * (double)room;
+    if (period.minors++ == 0) {
+        period.penalty = paid ? 0 : min_size(2 * period.penalty + 1, MOST_FULLS_OWED);
+        period.fulls_owed = period.penalty;
+    }
+    period.cost_ns += cost_ns;
+    period.room += room;
+    period.minor_is_next = paid && period.minors < MOST_MINORS;
+}
+
+void pacer_plan_gc(size_t scanned_bytes) {
+    size_t used = pool_bytes(POOL_COLLECTED);
+    uint64_t cost_ns = monotonic_ns() - period.started_ns;
+    if (period.minor)
+        continue_period(used, cost_ns);
+    else
+        begin_period(used, scanned_bytes, cost_ns);
+    /* Stress must try both sorts, whatever they cost. */
+    if (options.stress)
+        period.minor_is_next = !period.minor;
+    size_t room = period.limit - min_size(used, period.limit);
+    period.bytes_after = used;
+    STORE_RELAXED(totals.live_bytes, used);
     STORE_RELAXED(totals.allocated_at_last_cycle,
                   totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE));
-    plan(POOL_COLLECTED, growth, scanned_bytes);
-    page_runs_expect(max_size(growth, pacer.floor > live ? pacer.floor - live : 0));
+    totals.minor_collections += period.minor;
+    plan(POOL_COLLECTED, room, scanned_bytes);
+    page_runs_expect(room);
     page_runs_trim();
 }
 

@@ -10,7 +10,9 @@ bool pacer_is_due(enum pool pool, size_t more);
 /* Counts an allocation towards the next cycle of CGC_STRESS or CGC_AUDIT. */
 void pacer_count(enum pool pool, size_t bytes);
 
-/* These need cycle_lock. The first two follow a sweep, with the world stopped. */
+/* The rest need cycle_lock. Starts a cycle over GC_* blocks, and says whether it is a minor one. */
+bool pacer_begin_gc(bool may_be_minor);
+/* These two follow a sweep, with the world stopped. */
 void pacer_plan_gc(size_t scanned_bytes);
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);
 /* After a cycle that did not happen. */

@@ -11,6 +11,7 @@
 #include "collect/pacer.h"
 #include "collect/totals.h"
 #include "heap/page_runs.h"
+#include "mark/crew.h"
 
 struct runtime runtime;
 struct lock stacks_lock;
@@ -62,6 +63,7 @@ static void unlock_after_fork(void) {
 static void unlock_in_child(void) {
     unlock_after_fork();
     caches_drop_others();
+    crew_forget();
 }
 
 __attribute__((constructor(101))) static void load(void) {

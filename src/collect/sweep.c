@@ -41,6 +41,8 @@ static size_t sweep_span(struct span *span) {
         span_visit_runs(span, unreached, poison, NULL);
     for (size_t word = 0; word < span_words(span); word++)
         span->allocated[word] &= ~unreached[word];
+    for (size_t word = 0; span_pool(span) == POOL_COLLECTED && word < span_words(span); word++)
+        span_old(span)[word] &= ~unreached[word];
     if (span->size_class && count) {
         arena_note_swept(span, count);
     } else if (count) {

@@ -36,6 +36,8 @@ void totals_print(void) {
               allocated, freed, reclaimed, page_runs_held_bytes(), totals.collections,
               totals.pause_total_ns / 1000000, totals.pause_total_ns / 1000 % 1000,
               totals.pause_longest_ns / 1000000, totals.pause_longest_ns / 1000 % 1000);
+    if (totals.minor_collections)
+        log_print("minor cycles: %zu\n", totals.minor_collections);
     if (totals.skipped_cycles)
         log_print("skipped cycles: %zu (%s)\n", totals.skipped_cycles, totals.why_skipped);
     if (totals.why_not_reclaiming)

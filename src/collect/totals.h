@@ -5,7 +5,7 @@
 #include "heap/kind.h"
 
 struct totals {
-    size_t collections, skipped_cycles;
+    size_t collections, minor_collections, skipped_cycles;
     const char *why_skipped, *why_not_reclaiming;
     size_t live_bytes, allocated_at_last_cycle; /* of GC_* blocks */
     /* Frees of malloc blocks are counted only while every call takes the slow path. */

@@ -49,6 +49,14 @@ struct arena *arena_numbered(unsigned number) {
     return arenas.all[number];
 }
 
+struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t size_class) {
+    unsigned count = LOAD_ACQUIRE(arenas.count);
+    for (unsigned i = preferred->number, left = count; left--; i = i + 1 < count ? i + 1 : 0)
+        if (LOAD_RELAXED(arenas.all[i]->with_room[kind][size_class]))
+            return arenas.all[i];
+    return preferred;
+}
+
 static uint32_t *list_of(struct arena *arena, const struct span *span) {
     return &arena->with_room[span->kind][span->size_class];
 }

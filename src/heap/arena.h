@@ -27,6 +27,9 @@ struct arena *arena_join(void);
 void arena_leave(struct arena *arena);
 struct arena *arena_numbered(unsigned number);
 
+/* An arena that seems to have free slots of the class; `preferred` if it has, or if none has. */
+struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t size_class);
+
 /* These two need the arena's lock. */
 /* Allocates between 1 and `most` slots. False when memory is out. */
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,

@@ -13,6 +13,7 @@ void heap_init(void) {
     heap.pages = region_start(REGION_PAGES);
     heap.spans = region_start(REGION_SPANS);
     heap.unreached = region_start(REGION_UNREACHED);
+    heap.old = region_start(REGION_OLD);
     heap.verdicts = region_start(REGION_VERDICTS);
     /* The top bits keep a key from looking like a pointer, even a tagged one. */
     heap.free_secret = (heap.start ^ monotonic_ns()) * 0x9e3779b97f4a7c15 | (uintptr_t)0x8001 << 47;

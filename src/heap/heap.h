@@ -59,6 +59,8 @@ struct heap {
     /* During a cycle, the blocks that nothing has led to yet. Marking clears bits, so it ignores
        free and cached slots at no cost, and allocation never reads a half-finished result. */
     slot_bits *unreached;
+    slot_bits
+        *old; /* GC_* blocks that have survived a cycle; a wrong bit only keeps a block longer */
     struct verdicts *verdicts;
 };
 
@@ -101,6 +103,10 @@ static inline enum pool span_pool(const struct span *span) {
 
 static inline uint64_t *span_unreached(const struct span *span) {
     return heap.unreached[span_page(span)];
+}
+
+static inline uint64_t *span_old(const struct span *span) {
+    return heap.old[span_page(span)];
 }
 
 static inline struct verdicts *span_verdicts(const struct span *span) {

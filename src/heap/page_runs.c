@@ -53,6 +53,7 @@ static bool grow_to(size_t size, bool dense) {
         !region_grow(REGION_PAGES, count * sizeof(struct page)) ||
         !region_grow(REGION_SPANS, count * sizeof(struct span)) ||
         !region_grow(REGION_UNREACHED, count * sizeof(slot_bits)) ||
+        !region_grow(REGION_OLD, count * sizeof(slot_bits)) ||
         !region_grow(REGION_VERDICTS, count * sizeof(struct verdicts)) ||
         !region_grow(REGION_FREE_PAGES, bitmap_size) ||
         !region_grow(REGION_DIRTY_PAGES, bitmap_size))

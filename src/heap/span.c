@@ -60,6 +60,8 @@ void span_shorten(struct span *span, size_t pages) {
 
 void span_release(struct span *span) {
     span_shorten(span, 0);
+    if (span_pool(span) == POOL_COLLECTED && span->size_class == 0)
+        span_old(span)[0] = 0;
     if (span->has_verdicts)
         memset(span_verdicts(span), 0, sizeof(struct verdicts));
     meta_free(span->notes, span->slots * sizeof *span->notes);

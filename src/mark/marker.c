@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "alloc/caches.h"
+#include "mark/crew.h"
 #include "mark/worklist.h"
 #include "world/roots.h"
 
@@ -21,13 +22,20 @@ struct marker *marker_create(void) {
     return marker;
 }
 
+void marker_destroy(struct marker *marker) {
+    if (marker)
+        meta_array_free(&marker->work, sizeof(struct words));
+    meta_free(marker, sizeof *marker);
+}
+
 struct marker *marker_begin(enum pool pool) {
     static struct marker *marker;
     if (!marker && !(marker = marker_create()))
         return NULL;
     marker->scanned_bytes = 0;
     marker->diverted = NULL;
-    marker->only_displacements = pool == POOL_COLLECTED && pointer_rules.only_displacements;
+    marker->search = (struct search){heap.start, heap.size, NULL,
+                                     pool == POOL_COLLECTED && pointer_rules.only_displacements};
     FOR_EACH_SPAN(span) {
         /* Whole, since a word that points into the span's unused end finds a slot past the last. */
         memcpy(span_unreached(span), span->allocated, sizeof(slot_bits));
@@ -43,6 +51,24 @@ void marker_end(struct marker *marker) {
         meta_array_free(&marker->work, sizeof(struct words));
         marker->work = smaller;
     }
+}
+
+void marker_narrow(struct marker *marker) {
+    static struct meta_array searched;
+    size_t count = heap.size >> HEAP_PAGE_SHIFT, first = count, end = 0;
+    if (!meta_array_reserve(&searched, 1, count))
+        return;
+    uint8_t *pages = memset(searched.items, 0, count);
+    FOR_EACH_SPAN(span) {
+        if (bitmap_find(span_unreached(span), 0, span->slots, true) == span->slots)
+            continue;
+        memset(pages + span_page(span), 1, span->pages);
+        first = min_size(first, span_page(span));
+        end = span_page(span) + span->pages;
+    }
+    marker->search.low = page_start(first);
+    marker->search.extent = first < end ? (end - first) << HEAP_PAGE_SHIFT : 0;
+    marker->search.pages = pages;
 }
 
 static void drain_stack(struct marker *marker) {
@@ -67,9 +93,16 @@ static void rescan_marked(struct marker *marker) {
 }
 
 void marker_drain(struct marker *marker) {
+    if (!marker->diverted)
+        crew_drain(marker);
     drain_stack(marker);
     while (marker->overflowed)
         rescan_marked(marker);
+}
+
+void marker_drain_if_long(struct marker *marker) {
+    if (marker->work.count > KEPT_WORK / 2)
+        marker_drain(marker);
 }
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {
@@ -86,6 +119,7 @@ void mark_pool(struct marker *marker, enum pool pool) {
     FOR_EACH_SPAN(span) {
         if (span_pool(span) == pool)
             mark_slots(marker, span, span->allocated);
+        marker_drain_if_long(marker);
     }
 }
 

@@ -33,15 +33,22 @@ bool mark_block(struct marker *marker, const struct block *block);
 /* The two halves of that. */
 bool mark_without_scanning(const struct block *block);
 void mark_contents(struct marker *marker, const struct block *block);
-/* Marks the blocks of a span whose bits are set. */
+/* Marks the blocks of a span whose bits are set, or only queues their contents. */
 void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits);
+void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits);
 /* Marks from the roots of a root_scope. */
 void mark_roots(struct marker *marker, unsigned scope);
 /* Marks every block of a pool. */
 void mark_pool(struct marker *marker, enum pool pool);
 
+/* Worth calling once few spans have unreached blocks: pointers to the rest are then rejected
+   early. No block may become unreached afterwards. */
+void marker_narrow(struct marker *marker);
+
 /* Scans until nothing is queued. */
 void marker_drain(struct marker *marker);
+/* The same if much is, so that the stack does not grow with the heap. */
+void marker_drain_if_long(struct marker *marker);
 
 /* From now on `scan` gets whatever would have been searched for pointers, with the marker as its
    context; NULL goes back to the ordinary search. */

@@ -1,12 +1,17 @@
 /* The marker's inner loops. Work goes through in batches and in stages, each a short loop with no
    branch on the data: filter the words, look up their blocks, test the marks. What one stage
    prefetches has arrived by the time the next, or the next batch, wants it. */
+#include <string.h>
+
 #include "mark/marker.h"
 #include "mark/worklist.h"
 #include "world/roots.h"
 
 /* A malloc block of this size may be mostly untouched, and reading it would fill page tables. */
 #define SPARSE_BLOCK MEGABYTES(16)
+
+/* A stack this short, of blocks this small, is being fed by lists. */
+enum { NARROW_STACK = 4, NARROW_BYTES = 128 };
 
 struct pointer_rules pointer_rules = {.displacements = {1}};
 
@@ -35,59 +40,160 @@ static ALWAYS_INLINE bool is_displacement(size_t offset) {
            bitmap_test(pointer_rules.displacements, offset % LARGEST_DISPLACEMENT);
 }
 
-/* Looks up each candidate. A free page leads to the bitmap of page 0, which is all clear. */
-static ALWAYS_INLINE size_t find_targets(struct marker *marker, size_t count, bool displaced) {
-    const struct page *pages = heap.pages;
-    const uint64_t *unreached = heap.unreached[0];
-    uintptr_t low = heap.start;
-    struct target *target = marker->targets;
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t offset = marker->candidates[i];
-        const struct page *page = &pages[offset >> HEAP_PAGE_SHIFT];
-        size_t span_offset = (size_t)page->first_page << HEAP_PAGE_SHIFT;
-        size_t slot = (offset - span_offset) * page->reciprocal >> 32;
-        size_t start = span_offset + slot * page->slot_size;
-        size_t bit = (size_t)page->first_page * SLOT_WORDS * 64 + slot;
-        __builtin_prefetch(&unreached[bit / 64], 1);
-        *target = (struct target){{low + start, page->scan_size}, bit};
-        target += !displaced || is_displacement(offset - start);
-    }
-    return (size_t)(target - marker->targets);
+/* A free page leads to the bitmap of page 0, which is all clear. */
+static ALWAYS_INLINE struct target look_up(const struct page *pages, uintptr_t low,
+                                           uintptr_t word) {
+    const struct page *page = &pages[(word - low) >> HEAP_PAGE_SHIFT];
+    size_t first_page = page->first_page;
+    uintptr_t span = low + (first_page << HEAP_PAGE_SHIFT);
+    size_t slot = (word - span) * page->reciprocal >> 32;
+    return (struct target){{span + slot * page->slot_size, page->scan_size},
+                           first_page * SLOT_WORDS * 64 + slot};
 }
 
-static ALWAYS_INLINE void mark_targets(struct marker *marker, size_t count, bool shared) {
+/* 1 if the bit was set. */
+static ALWAYS_INLINE size_t clear_bit(uint64_t *unreached, size_t bit) {
+    uint64_t before = unreached[bit / 64];
+    unreached[bit / 64] = before & ~((uint64_t)1 << (bit % 64));
+    return before >> (bit % 64) & 1;
+}
+
+static void publish(const struct pending_marks *marks, const struct pending_marks *end) {
     uint64_t *unreached = heap.unreached[0];
+    for (const struct pending_marks *next = marks; next < end; next++)
+        prefetch_for_writing(&unreached[next->word]);
+    for (; marks < end; marks++)
+        if (marks->bits)
+            __atomic_fetch_and(&unreached[marks->word], ~marks->bits, __ATOMIC_RELAXED);
+}
+
+void marker_publish(struct marker *marker) {
+    publish(marker->pending, marker->pending + PENDING_WORDS);
+    memset(marker->pending, 0, sizeof marker->pending);
+}
+
+/* An atomic write costs more than the rest of marking a block. So beside other markers, marks
+   collect in a private table and neighbours go out together. Two markers may then both scan a
+   block, which does no harm. Returns 1 if this marker had not marked it. */
+static ALWAYS_INLINE size_t note_mark(struct marker *marker, size_t bit,
+                                      struct pending_marks **evicted) {
+    struct pending_marks *entry = &marker->pending[bit / 64 % PENDING_WORDS], before = *entry;
+    size_t same = before.word == bit / 64;
+    uint64_t bits = before.bits & -same;
+    **evicted = before;
+    *evicted += !same;
+    *entry = (struct pending_marks){bit / 64, bits | (uint64_t)1 << (bit % 64)};
+    return ~bits >> (bit % 64) & 1;
+}
+
+static ALWAYS_INLINE size_t peek_bit(const uint64_t *unreached, size_t bit) {
+    return LOAD_RELAXED(unreached[bit / 64]) >> (bit % 64) & 1;
+}
+
+/* Keeps the entry only if `fresh`, and then starts to fetch the block. */
+static ALWAYS_INLINE struct words *push_if(struct words *top, struct words contents, size_t fresh) {
+    size_t keep = -(fresh & (contents.size != SCAN_NOTHING));
+    __builtin_prefetch((const char *)top + ((contents.start - (uintptr_t)top) & keep));
+    *top = contents;
+    return (struct words *)((char *)top + (sizeof *top & keep));
+}
+
+static ALWAYS_INLINE void mark_alone(struct marker *marker, size_t count, bool displaced) {
+    const struct page *pages = heap.pages;
+    uint64_t *unreached = heap.unreached[0];
+    uintptr_t low = heap.start;
     struct words *top = work_of(marker) + marker->work.count;
-    for (size_t i = 0; i < count; i++) {
-        const struct target *target = &marker->targets[i];
-        uint64_t *word = &unreached[target->bit / 64], mask = (uint64_t)1 << (target->bit % 64);
-        uint64_t before = LOAD_RELAXED(*word);
-        bool fresh = before & mask;
-        if (!shared)
-            *word = before & ~mask;
-        else if (fresh)
-            fresh = __atomic_fetch_and(word, ~mask, __ATOMIC_RELAXED) & mask;
-        bool queued = fresh & (target->contents.size != SCAN_NOTHING);
-        __builtin_prefetch(queued ? (const void *)target->contents.start : (const void *)top);
-        *top = target->contents;
-        top += queued;
+    for (const uintptr_t *word = marker->candidates, *end = word + count; word < end; word++) {
+        struct target target = look_up(pages, low, *word);
+        if (!displaced || is_displacement(*word - target.contents.start))
+            top = push_if(top, target.contents, clear_bit(unreached, target.bit));
     }
     marker->work.count = (size_t)(top - work_of(marker));
 }
 
+static ALWAYS_INLINE void mark_shared(struct marker *marker, size_t count, bool displaced) {
+    const struct page *pages = heap.pages;
+    uint64_t *unreached = heap.unreached[0];
+    uintptr_t low = heap.start;
+    struct target *last = marker->targets;
+    for (const uintptr_t *word = marker->candidates, *end = word + count; word < end; word++) {
+        struct target target = *last = look_up(pages, low, *word);
+        last += peek_bit(unreached, target.bit) &
+                (!displaced || is_displacement(*word - target.contents.start));
+    }
+    struct words *top = work_of(marker) + marker->work.count;
+    struct pending_marks *evicted = marker->evicted;
+    for (const struct target *target = marker->targets; target < last; target++)
+        top = push_if(top, target->contents, note_mark(marker, target->bit, &evicted));
+    marker->work.count = (size_t)(top - work_of(marker));
+    publish(marker->evicted, evicted);
+}
+
+static size_t keep_searched_pages(struct marker *marker, size_t count) {
+    const uint8_t *searched = marker->search.pages;
+    uintptr_t *kept = marker->candidates, low = heap.start;
+    for (const uintptr_t *word = kept, *end = word + count; word < end; word++) {
+        uintptr_t value = *kept = *word;
+        kept += searched[(value - low) >> HEAP_PAGE_SHIFT];
+    }
+    return (size_t)(kept - marker->candidates);
+}
+
 static void mark_candidates(struct marker *marker, size_t count, bool displaced) {
-    count = displaced ? find_targets(marker, count, true) : find_targets(marker, count, false);
+    if (marker->search.pages)
+        count = keep_searched_pages(marker, count);
     make_room(marker, count);
     if (marker->shares_marks)
-        mark_targets(marker, count, true);
+        displaced ? mark_shared(marker, count, true) : mark_shared(marker, count, false);
     else
-        mark_targets(marker, count, false);
+        displaced ? mark_alone(marker, count, true) : mark_alone(marker, count, false);
 }
 
 static void scan_pieces(struct marker *marker, const struct words *pieces, size_t count,
                         bool displaced) {
-    uintptr_t *end = marker->filter(pieces, count, heap.start, heap.size, marker->candidates);
+    uintptr_t *end = marker->filter(pieces, count, marker->search.low, marker->search.extent,
+                                    marker->candidates);
     mark_candidates(marker, (size_t)(end - marker->candidates), displaced);
+}
+
+/* A list yields one block at a time, which is no batch. Here the processor guesses the branches,
+   and that a word is the start of its block, so it runs ahead at one load for each link. */
+static ALWAYS_INLINE void follow_chain(struct marker *marker, bool shared) {
+    const struct page *pages = heap.pages;
+    uint64_t *unreached = heap.unreached[0];
+    uintptr_t low = heap.start;
+    struct search search = marker->search;
+    struct words *bottom = work_of(marker), *top = bottom + marker->work.count;
+    size_t bytes = 0;
+    while (top > bottom && top <= bottom + NARROW_STACK && bytes < 16 * (size_t)BATCH_BYTES &&
+           top[-1].size - 2 <= NARROW_BYTES - 2) {
+        struct words piece = *--top;
+        bytes += piece.size;
+        for (uintptr_t at = piece.start; at < piece.start + piece.size; at += sizeof(uintptr_t)) {
+            uintptr_t word = *(const any_word *)at;
+            if (word - search.low >= search.extent)
+                continue;
+            struct target target = look_up(pages, low, word);
+            size_t displacement = word - target.contents.start;
+            __asm__("" : "+r"(displacement));
+            if (UNLIKELY(displacement)) {
+                if (search.only_displacements && !is_displacement(displacement))
+                    continue;
+                word -= displacement;
+                __asm__ volatile("");
+            }
+            struct pending_marks *evicted = marker->evicted;
+            bool fresh =
+                shared ? peek_bit(unreached, target.bit) && note_mark(marker, target.bit, &evicted)
+                       : clear_bit(unreached, target.bit);
+            if (UNLIKELY(evicted != marker->evicted))
+                publish(marker->evicted, evicted);
+            if (fresh && target.contents.size != SCAN_NOTHING)
+                *top++ = (struct words){word, target.contents.size};
+        }
+    }
+    marker->work.count = (size_t)(top - bottom);
+    marker->scanned_bytes += bytes;
 }
 
 static void visit_readable(void *marker, uintptr_t start, uintptr_t end) {
@@ -126,6 +232,8 @@ static struct words split(struct marker *marker, struct words range) {
 }
 
 void marker_step(struct marker *marker) {
+    if (marker->work.count <= NARROW_STACK && !marker->diverted)
+        marker->shares_marks ? follow_chain(marker, true) : follow_chain(marker, false);
     size_t count = 0, bytes = 0, left = marker->work.count;
     const struct words *work = work_of(marker);
     while (left && count < BATCH_PIECES && bytes < BATCH_BYTES) {
@@ -149,7 +257,7 @@ void marker_step(struct marker *marker) {
     }
     marker->work.count = left;
     marker->scanned_bytes += bytes;
-    scan_pieces(marker, marker->batch, count, marker->only_displacements);
+    scan_pieces(marker, marker->batch, count, marker->search.only_displacements);
 }
 
 void mark_range(struct marker *marker, uintptr_t start, uintptr_t end) {
@@ -169,22 +277,19 @@ void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool 
     end = align_down(end, sizeof(uintptr_t));
     for (start = align_up(start, sizeof(uintptr_t)); start < end; start += BATCH_BYTES) {
         struct words piece = {start, min_size(end - start, BATCH_BYTES)};
-        scan_pieces(marker, &piece, 1, marker->only_displacements && !any_interior);
+        scan_pieces(marker, &piece, 1, marker->search.only_displacements && !any_interior);
     }
 }
 
 void mark_word(struct marker *marker, uintptr_t word) {
     if (heap_contains(word)) {
-        marker->candidates[0] = word - heap.start;
-        mark_candidates(marker, 1, marker->only_displacements);
+        marker->candidates[0] = word;
+        mark_candidates(marker, 1, marker->search.only_displacements);
     }
 }
 
 bool mark_without_scanning(const struct block *block) {
-    uint64_t *word = &span_unreached(block->span)[block->slot / 64];
-    uint64_t mask = (uint64_t)1 << (block->slot % 64);
-    return (LOAD_RELAXED(*word) & mask) &&
-           (__atomic_fetch_and(word, ~mask, __ATOMIC_RELAXED) & mask);
+    return bitmap_take(span_unreached(block->span), block->slot);
 }
 
 void mark_contents(struct marker *marker, const struct block *block) {
@@ -202,7 +307,11 @@ bool mark_block(struct marker *marker, const struct block *block) {
 
 static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
     const struct page *page = page_of(start);
-    if (page->scan_size != SCAN_SPECIAL)
+    struct words *top = work_of(marker) + ((struct marker *)marker)->work.count;
+    if (page->scan_size != SCAN_SPECIAL && top > work_of(marker) && top[-1].size != SCAN_SPECIAL &&
+        top[-1].start + top[-1].size == start)
+        top[-1].size += end - start;
+    else if (page->scan_size != SCAN_SPECIAL)
         push(marker, start, end - start);
     else
         for (; start < end; start += heap.spans[page->first_page].slot_size)
@@ -216,6 +325,10 @@ void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits) 
         fresh[word] = bits[word] & unreached[word];
         unreached[word] &= ~fresh[word];
     }
+    mark_slot_contents(marker, span, fresh);
+}
+
+void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits) {
     if (kinds[span->kind].has_pointers)
-        span_visit_runs(span, fresh, queue_run, marker);
+        span_visit_runs(span, bits, queue_run, marker);
 }

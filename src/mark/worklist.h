@@ -6,7 +6,7 @@
 #include "os/word_filter.h"
 
 /* A batch is big enough for its prefetches to arrive before the next, and stays in the L1 cache. */
-enum { BATCH_PIECES = 64, BATCH_BYTES = 4096, PIECE_BYTES = 2048 };
+enum { BATCH_PIECES = 64, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 512 };
 enum { MOST_CANDIDATES = (BATCH_BYTES + PIECE_BYTES) / sizeof(uintptr_t) };
 
 /* A block that a word points into, before its mark is tested. */
@@ -15,22 +15,40 @@ struct target {
     size_t bit; /* in heap.unreached */
 };
 
+/* Marks that a marker has made but not yet written to one word of heap.unreached. */
+struct pending_marks {
+    size_t word;
+    uint64_t bits;
+};
+
+/* What every marker of a cycle is looking for. */
+struct search {
+    uintptr_t low; /* the unreached blocks are all in [low, low + extent) */
+    size_t extent;
+    const uint8_t *pages; /* unless NULL, 1 for the pages that hold any */
+    bool only_displacements;
+};
+
 struct marker {
     /* Of struct words. A size of SCAN_SPECIAL stands for the whole block at that address. */
     struct meta_array work;
+    struct search search;
     size_t scanned_bytes;
     range_visitor *diverted;
-    bool shares_marks; /* other markers are running */
-    bool only_displacements;
-    bool overflowed; /* some marked blocks were dropped from `work` unscanned */
+    bool shares_marks; /* other markers may be running */
+    bool overflowed;   /* some marked blocks were dropped from `work` unscanned */
     word_filter *filter;
     struct words batch[BATCH_PIECES];
     uintptr_t candidates[MOST_CANDIDATES + FILTER_SLACK];
     struct target targets[MOST_CANDIDATES];
+    struct pending_marks pending[PENDING_WORDS], evicted[MOST_CANDIDATES + 1];
 };
 
 /* NULL when memory is out. */
 struct marker *marker_create(void);
+void marker_destroy(struct marker *marker);
+/* Writes out the pending marks. */
+void marker_publish(struct marker *marker);
 /* Scans one batch from the top of the stack, which is not empty. */
 void marker_step(struct marker *marker);
 

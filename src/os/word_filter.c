@@ -6,9 +6,9 @@ static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr
     for (size_t i = 0; i < count; i++) {
         const any_word *word = (const any_word *)pieces[i].start;
         for (const any_word *end = word + pieces[i].size / sizeof *word; word < end; word++) {
-            uintptr_t offset = *word - low;
-            *found = offset;
-            found += offset < extent;
+            uintptr_t value = *word;
+            *found = value;
+            found += value - low < extent;
         }
     }
     return found;
@@ -28,9 +28,9 @@ filter_avx512(const struct words *pieces, size_t count, uintptr_t low, size_t ex
         size_t left = pieces[i].size;
         for (;; at += 64, left -= 64) {
             __mmask8 present = (__mmask8)_bzhi_u32(0xff, (unsigned)min_size(left, 64) / 8);
-            __m512i offsets = _mm512_sub_epi64(_mm512_maskz_loadu_epi64(present, at), lows);
-            __mmask8 inside = _mm512_cmplt_epu64_mask(offsets, extents);
-            _mm512_storeu_si512(found, _mm512_maskz_compress_epi64(inside, offsets));
+            __m512i words = _mm512_maskz_loadu_epi64(present, at);
+            __mmask8 inside = _mm512_cmplt_epu64_mask(_mm512_sub_epi64(words, lows), extents);
+            _mm512_storeu_si512(found, _mm512_maskz_compress_epi64(inside, words));
             found += __builtin_popcount(inside);
             if (left <= 64)
                 break;

@@ -13,11 +13,19 @@ struct words {
 /* A filter may write this many entries past those that it returns. */
 enum { FILTER_SLACK = 8 };
 
-/* Stores `word - low` for each word of the pieces where that is below `extent`; returns the end of
-   what it stored. */
+/* Stores each word of the pieces that is in [low, low + extent); returns the end of them. */
 typedef uintptr_t *word_filter(const struct words *pieces, size_t count, uintptr_t low,
                                size_t extent, uintptr_t *found);
 
 word_filter *word_filter_best(void);
+
+/* The builtin asks only to read on baseline x86-64, though every processor accepts this. */
+static inline void prefetch_for_writing(const void *address) {
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
 
 #endif

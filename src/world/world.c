@@ -29,12 +29,16 @@ static struct {
     struct record *records;
     size_t count;
     struct meta_array listed; /* a bit for each thread id that has a record */
+    struct meta_array exempt; /* of pid_t, under caches_lock */
+    pid_t exempt_process;     /* they do not exist in its children */
     const struct thread_state *self;
     bool saw_self;
     uint32_t awaited, epoch;
     uint64_t signal_mask;
     stop_signal_receiver *listener;
 } world;
+
+static __thread bool is_exempt;
 
 static bool change_status(struct record *record, uint32_t from, uint32_t to) {
     return __atomic_compare_exchange_n(&record->status, &from, to, false, __ATOMIC_ACQ_REL,
@@ -67,7 +71,7 @@ static bool receive(const siginfo_t *info, void *context) {
     uint64_t arrived_ns = monotonic_ns();
     int saved_errno = errno;
     if (info->si_code != SI_TIMER || value >> 32 != REQUEST_TAG) {
-        if (!world.listener || !world.listener(info, context))
+        if (is_exempt || !world.listener || !world.listener(info, context))
             return false;
     } else if ((uint32_t)value < LOAD_ACQUIRE(world.count)) {
         answer(&world.records[(uint32_t)value], context);
@@ -85,6 +89,32 @@ bool world_listen(stop_signal_receiver *listener) {
 void world_keep_listening(void) {
     if (world.listener)
         stop_signal_claim(receive);
+}
+
+static size_t exempt_count(void) {
+    if (world.exempt.count && world.exempt_process != getpid())
+        world.exempt.count = 0;
+    return world.exempt.count;
+}
+
+static pid_t *find_exempt(pid_t id) {
+    pid_t *ids = world.exempt.items;
+    for (size_t i = 0; i < world.exempt.count; i++)
+        if (ids[i] == id)
+            return &ids[i];
+    return NULL;
+}
+
+bool world_exempt_self(bool exempt) {
+    lock_acquire(&caches_lock);
+    size_t count = exempt_count();
+    pid_t *entry = exempt ? meta_array_append(&world.exempt, sizeof *entry) : find_exempt(gettid());
+    if (entry)
+        *entry = exempt ? gettid() : ((pid_t *)world.exempt.items)[world.exempt.count = count - 1];
+    world.exempt_process = getpid();
+    is_exempt = exempt && entry;
+    lock_release(&caches_lock);
+    return entry;
 }
 
 static bool withdraw(struct record *record, enum status status) {
@@ -107,6 +137,8 @@ static bool request_stop(void *unused, pid_t id) {
     (void)unused;
     if (id == world.self->id)
         return world.saw_self = true;
+    if (find_exempt(id))
+        return true;
     size_t words = (size_t)id / 64 + 1;
     if (!meta_array_reserve(&world.listed, sizeof(uint64_t), words) ||
         !region_grow(REGION_THREADS, (world.count + 1) * sizeof(struct record)))
@@ -159,7 +191,7 @@ static bool await_answers(void) {
 
 /* The threads that are stopped, or that exist and will never run the program's code. */
 static size_t count_settled(void) {
-    size_t settled = 1;
+    size_t settled = 1 + world.exempt.count;
     for (struct record *record = world.records; record < world.records + world.count; record++) {
         if (record->status == STOPPED)
             settled++;
@@ -179,7 +211,7 @@ static const char *stop_threads(void) {
     size_t threads = proc_thread_count();
     if (threads == 0)
         return "/proc is not mounted";
-    if (threads == 1)
+    if (threads == 1 + exempt_count())
         return NULL;
     if (!stop_signal_claim(receive))
         return "the stop signal is refused";

@@ -15,6 +15,10 @@ void world_resume(void);
 void world_visit_threads(void (*visit)(void *context, const struct thread_state *thread),
                          void *context);
 
+/* Leaves this thread running during stops, or no longer. In between it must use neither the heap
+   nor its locks, except to mark. False when memory is out. */
+bool world_exempt_self(bool exempt);
+
 /* Installs the handler now, and offers `listener` the signals that are not requests to stop. */
 bool world_listen(stop_signal_receiver *listener);
 /* Puts the handler back if there is a listener and glibc has replaced it. */

@@ -10,11 +10,12 @@ enum { COUNT = 4096, SIZE = 4000 };
 static void *volatile kept[COUNT];
 static hidden_pointer lost[COUNT];
 
+/* Apart, since a pointer to a block is also one past the end of the block before it. */
 static NOINLINE void allocate_twins(void) {
-    for (int i = 0; i < COUNT; i++) {
+    for (int i = 0; i < COUNT; i++)
         kept[i] = memset(malloc(SIZE), STAMP, SIZE);
+    for (int i = 0; i < COUNT; i++)
         lost[i] = hide(memset(malloc(SIZE), STAMP, SIZE));
-    }
 }
 
 static int lost_blocks_left_after(int cycles) {

@@ -1,0 +1,18 @@
+/* Extra threads that share the marking. They exist only in a program that uses GC_* blocks and has
+   cycles long enough to pay for them, and they end when it has not collected for a while. */
+#ifndef CGC_MARK_CREW_H
+#define CGC_MARK_CREW_H
+
+#include "mark/marker.h"
+
+/* Starts the threads if a marking has been long enough to want them. No lock may be held. */
+void crew_hire(void);
+/* In the child of a fork. */
+void crew_forget(void);
+/* How many threads mark at once, the collecting one included, when the crew is running. */
+size_t crew_size(void);
+
+/* Empties the marker's stack with the crew's help, if there is any. */
+void crew_drain(struct marker *marker);
+
+#endif
