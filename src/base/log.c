@@ -60,7 +60,7 @@ static int open_file(void) {
     }
     path[length] = '\0';
     return (int)syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
-                        0666);
+                        0600);
 }
 
 int log_open(void) {

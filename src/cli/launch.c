@@ -99,7 +99,10 @@ void launch(char **command) {
         fail_with(STATUS_NOT_FOUND, "%s: not found%s", command[0],
                   is_here ? " in PATH; put ./ before a program in this directory" : "");
     }
-    if (program_needs_preload(program))
+    struct preloads preloads = program_inspect(program);
+    if (preloads.cxx_runtime)
+        add_to_list("LD_PRELOAD", preloads.cxx_runtime, true);
+    if (preloads.library)
         preload();
     if (setting_value(SETTING_mode, MODE_COLLECT) == MODE_LEAKS)
         prepare_reports(program, command + 1);

@@ -126,7 +126,8 @@ static bool save(enum setting format, const struct report *report, struct destin
         saved &= close(descriptor) == 0;
     }
     if (!saved)
-        complain("cannot write %s: %s", name, strerror(errno));
+        complain("cannot write %s: %s", strcmp(name, "-") == 0 ? "to standard output" : name,
+                 strerror(errno));
     else if (!is_device_or_pipe(name))
         fprintf(notes, "cgc: saved %s\n", name);
     free(name);

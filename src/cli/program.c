@@ -132,6 +132,22 @@ static void warn_of_other_heaps(const struct elf_file *file, const char *path) {
                  other);
 }
 
+/* A linked allocator loses malloc to the library but keeps its own operator new, whose blocks would
+   go unseen. The C++ runtime's operator new calls malloc, and wins if it is preloaded. */
+static const char *cxx_runtime_to_restore(const struct elf_file *file) {
+    static const char *const allocators[] = {"libjemalloc", "libtcmalloc", "libmimalloc"};
+    bool has_allocator = false;
+    for (size_t i = 0; i < LENGTH_OF(allocators); i++)
+        has_allocator |= elf_dynamic_string(file, DT_NEEDED, allocators[i]) != NULL;
+    if (!has_allocator)
+        return NULL;
+    if (elf_dynamic_string(file, DT_NEEDED, "libc++.so"))
+        return "libc++.so.1";
+    bool uses_new = elf_dynamic_string(file, DT_NEEDED, "libstdc++.so") ||
+                    mention_of(file, "_Znwm") == IMPORTED || mention_of(file, "_Znam") == IMPORTED;
+    return uses_new ? "libstdc++.so.6" : NULL;
+}
+
 static void refuse(const char *program, const char *path, const char *obstacle) {
     if (path == program)
         fail_with(STATUS_CANNOT_RUN, "cannot work on %s: it %s", program, obstacle);
@@ -139,7 +155,7 @@ static void refuse(const char *program, const char *path, const char *obstacle) 
               obstacle);
 }
 
-bool program_needs_preload(const char *program) {
+struct preloads program_inspect(const char *program) {
     char *interpreter = NULL;
     struct elf_file file;
     elf_open(&file, program);
@@ -159,7 +175,8 @@ bool program_needs_preload(const char *program) {
     if (obstacle)
         refuse(program, path, obstacle);
     warn_of_other_heaps(&file, path);
+    struct preloads preloads = {!built_in, cxx_runtime_to_restore(&file)};
     elf_close(&file);
     free(interpreter);
-    return !built_in;
+    return preloads;
 }

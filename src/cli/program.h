@@ -6,8 +6,14 @@
 
 /* The file that a shell would run for `name`, or NULL. */
 char *program_find(const char *name);
+
+struct preloads {
+    bool library;            /* false if the program has it built in */
+    const char *cxx_runtime; /* may be NULL */
+};
+
 /* Fails, with the reason, if the library could not manage the program's memory. A script is judged
-   by its interpreter. Returns false if the program has the library built in. */
-bool program_needs_preload(const char *path);
+   by its interpreter. */
+struct preloads program_inspect(const char *path);
 
 #endif

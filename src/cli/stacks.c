@@ -97,20 +97,30 @@ int stack_compare(stack_id first, stack_id second) {
     return COMPARE(one.depth, other.depth);
 }
 
-struct stack stack_down_to_main(stack_id id) {
-    struct stack stack = stack_get(id);
-    for (size_t depth = stack.depth; depth > 0; depth--)
-        if (strcmp(frame_get(stack.frames[depth - 1])->function, "main") == 0)
-            return (struct stack){stack.frames, depth};
-    return stack;
-}
-
 static bool is_in_runtime(const struct frame *frame) {
     static const char *const runtimes[] = {"libc.so", "libstdc++.so", "libc++", "ld-linux"};
     for (size_t i = 0; i < LENGTH_OF(runtimes); i++)
         if (starts_with(base_name(frame->module), runtimes[i]))
             return true;
     return strstr(frame->file, "/include/c++/") != NULL;
+}
+
+/* How many frames lie inside the outermost call of `function`, plus one; 0 if there is none. */
+static size_t depth_of(struct stack stack, const char *function) {
+    while (stack.depth && strcmp(frame_get(stack.frames[stack.depth - 1])->function, function) != 0)
+        stack.depth--;
+    return stack.depth;
+}
+
+struct stack stack_down_to_main(stack_id id) {
+    struct stack stack = stack_get(id);
+    size_t depth = depth_of(stack, "main");
+    if (depth == 0) { /* a stripped program's is the first frame inside the C library's start */
+        depth = depth_of(stack, "__libc_start_main");
+        while (depth && is_in_runtime(frame_get(stack.frames[depth - 1])))
+            depth--;
+    }
+    return depth ? (struct stack){stack.frames, depth} : stack;
 }
 
 frame_id stack_own_frame(struct stack stack) {

@@ -84,6 +84,13 @@ programs_with_their_own_allocator_are_refused() {
     expect_refusal 126 'sanitizer' leaks ./sanitized
 }
 
+a_linked_allocators_operator_new_hides_nothing() {
+    $CXX -O2 -o shop "$PROGRAMS/shop.cc" -l:libjemalloc.so.2 2>/dev/null ||
+        skip "jemalloc is not installed"
+    cgc leaks ./shop 2>report
+    expect_match '^1000 bytes in 1 block directly lost' report
+}
+
 set_uid_programs_are_refused() {
     cp "$LEAKY" privileged
     chmod u+s privileged
@@ -100,7 +107,8 @@ a_program_with_the_library_built_in_is_accepted() {
     expect_match '344 bytes in 5 blocks' report
 }
 
-run_cases status_streams_and_arguments_pass_through the_program_takes_the_commands_place \
+run_cases a_linked_allocators_operator_new_hides_nothing \
+    status_streams_and_arguments_pass_through the_program_takes_the_commands_place \
     other_preloads_are_kept_behind_ours a_moved_prefix_uses_its_own_library \
     a_program_linked_with_boehm_uses_ours missing_programs_get_a_shells_status \
     static_programs_and_their_scripts_are_refused programs_for_other_machines_are_refused \

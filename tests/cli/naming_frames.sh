@@ -34,6 +34,12 @@ stripped_code_is_not_credited_to_a_neighbour() {
     expect_match '#1 main .*/stripped\+0x[0-9a-f]+$' report
 }
 
+stacks_stop_at_a_main_that_has_no_name() {
+    compile leaky stripped -s
+    check_leaky --top 1 ./stripped
+    expect_equal "$(grep -c '^    #' report)" 2
+}
+
 a_separate_debug_file_is_used() {
     compile leaky split -g -no-pie
     objcopy --only-keep-debug split split.debug
@@ -85,7 +91,8 @@ slow_lookups_show_progress_on_a_terminal() {
     expect_match 'read_header' screen
 }
 
-run_cases frames_have_function_file_and_line cxx_names_are_demangled \
+run_cases stacks_stop_at_a_main_that_has_no_name \
+    frames_have_function_file_and_line cxx_names_are_demangled \
     a_global_root_is_named_with_its_offset stripped_code_is_not_credited_to_a_neighbour \
     a_separate_debug_file_is_used without_addr2line_offsets_lead_to_the_line \
     a_file_replaced_during_the_run_gives_no_names odd_names_stay_text \

@@ -81,8 +81,8 @@ direct;main;load;read_header 200'
 
 files_are_private_and_hold_no_contents() {
     umask 0
-    check_leaky --live --json a.json --html a.html --folded a.folded "$LEAKY"
-    for file in a.json a.html a.folded; do
+    check_leaky --live --json a.json --html a.html --folded a.folded --log a.log "$LEAKY"
+    for file in a.json a.html a.folded a.log; do
         expect_equal "$(stat -c %a "$file")" 600
     done
     ! grep -l private-contents a.* report
