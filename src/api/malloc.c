@@ -8,6 +8,7 @@
 
 #include "alloc/caches.h"
 #include "base/log.h"
+#include "base/options.h"
 #include "collect/allocate.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
@@ -31,9 +32,9 @@ static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zero
 }
 
 static NEVER_INLINE void free_slowly(void *pointer) {
-    if (options.mode == MODE_LEAKS && tracking_cache() && cache_free(own_cache, pointer))
-        return;
-    if (heap_contains((uintptr_t)pointer)) {
+    if (UNLIKELY(options.mode == MODE_LEAKS) && heap_contains((uintptr_t)pointer)) {
+        tracking_free(pointer);
+    } else if (heap_contains((uintptr_t)pointer)) {
         struct block block = block_at(pointer, "free");
         release(&block);
     } else if (pointer) {
@@ -45,7 +46,7 @@ static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
     if (!heap_contains((uintptr_t)pointer))
         return ((void *(*)(void *, size_t))glibc_function("__libc_realloc", pointer))(pointer,
                                                                                       size);
-    if (UNLIKELY(options.mode == MODE_LEAKS) && size)
+    if (UNLIKELY(options.mode == MODE_LEAKS))
         return tracking_resize(pointer, size);
     struct block block = block_at(pointer, "realloc");
     if (size)

@@ -8,13 +8,15 @@
 /* Past this size a block may be mostly untouched, and only its written pages are read. */
 #define SPARSE_SIZE MEGABYTES(1)
 
-/* False for a malloc slot that waits in a cache, whose note is its last owner's. */
+/* False for a malloc slot that has been freed. In a cache, its note is its last owner's. */
 static bool describe(const struct block *block, struct checked_block *checked) {
     const struct span *span = block->span;
     if (span->kind == KIND_MALLOC && span->size_class && !span->guarded &&
         *(const any_word *)block->start == free_key(block->start))
         return false;
     struct note note = note_of(block);
+    if (note.is_retired)
+        return false;
     *checked = (struct checked_block){
         .start = block->start,
         .size = block->size - note.slack,

@@ -5,27 +5,63 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/live_frames.h"
 #include "os/pagemap.h"
 #include "os/proc.h"
 #include "os/thread_descriptor.h"
 #include "world/roots.h"
 #include "world/world.h"
 
-enum { LEAK_ROOTS = ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL };
+struct trimmer {
+    range_visitor *visit;
+    void *context;
+    pid_t thread; /* the one whose stack `range` is */
+    struct range range;
+};
 
-static struct range trimmed(const struct root *root, uintptr_t start, uintptr_t end) {
-    if (root->type == ROOT_MAPPING)
-        end = end_of_owned_words(start, end);
+static void trim_stack(void *context, const struct thread_state *thread) {
+    struct trimmer *trimmer = context;
+    if (thread->id == trimmer->thread && thread->live_from == trimmer->range.start)
+        trimmer->range.start = without_leftovers(thread).live_from;
+}
+
+static void visit_trimmed(void *context, uintptr_t start, uintptr_t end) {
+    struct root root = *(const struct root *)context;
+    struct trimmer trimmer = *(const struct trimmer *)root.context;
+    trimmer.thread = root.thread;
+    trimmer.range = (struct range){start, end};
+    if (root.type == ROOT_REGISTERS)
+        return;
+    if (root.type == ROOT_MAPPING)
+        trimmer.range.end = end_of_owned_words(start, end);
+    else if (root.type == ROOT_STACK && root.thread)
+        world_visit_threads(trim_stack, &trimmer);
     /* The main thread has ended. In the child of a fork it may instead have vanished mid-call. */
-    if (root->type == ROOT_STACK && !root->thread && !proc_thread_runs_program(getpid()))
-        start = min_size(max_size(start, (uintptr_t)start_of_arguments), end);
-    return (struct range){start, end};
+    else if (root.type == ROOT_STACK && !proc_thread_runs_program(getpid()))
+        trimmer.range.start = max_size(start, (uintptr_t)start_of_arguments);
+    root.context = trimmer.context;
+    if (trimmer.range.start < trimmer.range.end)
+        trimmer.visit(&root, trimmer.range.start, trimmer.range.end);
+}
+
+static void visit_registers(void *context, const struct thread_state *thread) {
+    const struct trimmer *trimmer = context;
+    struct thread_state state = without_leftovers(thread);
+    struct root root = {.type = ROOT_REGISTERS, .thread = state.id, .context = trimmer->context};
+    for (size_t i = 0; i < LENGTH_OF(state.registers); i++)
+        trimmer->visit(&root, state.registers[i].start, state.registers[i].end);
+}
+
+/* As roots_visit. */
+static void visit_strict_roots(range_visitor *visit, void *context) {
+    struct trimmer trimmer = {.visit = visit, .context = context};
+    world_visit_threads(visit_registers, &trimmer);
+    roots_visit(ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL, visit_trimmed, &trimmer);
 }
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {
     const struct root *root = context;
-    struct range range = trimmed(root, start, end);
-    mark_range_now(root->context, range.start, range.end, true);
+    mark_range_now(root->context, start, end, true);
 }
 
 static void mark_if_root(void *marker, const struct checked_block *checked) {
@@ -40,7 +76,7 @@ static void mark_if_root(void *marker, const struct checked_block *checked) {
 
 void mark_live_blocks(struct marker *marker) {
     checked_blocks_visit(mark_if_root, marker);
-    roots_visit(LEAK_ROOTS, mark_root, marker);
+    visit_strict_roots(mark_root, marker);
     marker_drain(marker);
 }
 
@@ -72,9 +108,7 @@ static void name_word(struct root_word *word, const struct root *root) {
 
 static void list_words(void *context, uintptr_t start, uintptr_t end) {
     const struct root *root = context;
-    struct range range = trimmed(root, start, end);
-    for (uintptr_t at = align_up(range.start, sizeof at); at + sizeof at <= range.end;
-         at += sizeof at) {
+    for (uintptr_t at = align_up(start, sizeof at); at + sizeof at <= end; at += sizeof at) {
         if (!heap_contains(*(const any_word *)at))
             continue;
         struct root_word word = {.address = page_reader_origin(at),
@@ -86,5 +120,5 @@ static void list_words(void *context, uintptr_t start, uintptr_t end) {
 }
 
 void list_root_words(struct buffer *words) {
-    roots_visit(LEAK_ROOTS, list_words, words);
+    visit_strict_roots(list_words, words);
 }

@@ -23,6 +23,7 @@
 #include "os/live_frames.h"
 #include "os/proc.h"
 #include "os/thread_descriptor.h"
+#include "world/resume.h"
 #include "world/world.h"
 
 /* A program that was prepared for LeakSanitizer may define these. */
@@ -184,11 +185,12 @@ static bool receive_request(const siginfo_t *info, void *context) {
     if (locks_held || !lock_grab(&reports.lock))
         return true;
     locks_held++;
-    int saved_errno = errno;
+    /* The helper's system calls overlap ours, and leave their announcements out of order. */
+    const struct announced_call *interrupted_call = announced_call;
     struct report report = {.question = {.reason = SNAPSHOT_ON_REQUEST, .token = (uint32_t)value}};
     thread_state_from_signal(&report.question.self, context);
     run_on_spare_stack(answer_request, &report);
-    errno = saved_errno;
+    announced_call = interrupted_call;
     lock_release(&reports.lock);
     return true;
 }

@@ -4,14 +4,24 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "alloc/caches.h"
+#include "base/log.h"
+#include "base/options.h"
 #include "collect/allocate.h"
 #include "collect/runtime.h"
+#include "collect/totals.h"
 #include "leak/call_sites.h"
 #include "leak/trace.h"
+#include "os/zone.h"
 #include "world/world.h"
 
 /* Without it, a pointer to the end of one block would keep the next from being reported. */
 enum { PAD = 1 };
+
+/* A pointer to a freed block would keep the slot's next owner from being reported, so the first
+   blocks to be freed are not reused. A queue would cover long runs no better, and cost them the
+   processor's cache. A large block keeps only its addresses, and counts for a fraction. */
+enum { RETIRED_BYTES = 1 << 20, LARGE_DISCOUNT = 64 };
 
 /* An address that we left in a scratch register could hide the block from a report for good. */
 #if __has_attribute(zero_call_used_regs)
@@ -23,6 +33,7 @@ enum { PAD = 1 };
 static struct {
     bool has_started;
     pthread_key_t key;
+    size_t retired;
     struct note fresh; /* what every new note starts from */
 } tracking;
 
@@ -114,6 +125,11 @@ static ALWAYS_INLINE void *write_note(void *pointer, struct note note, size_t si
     return pointer;
 }
 
+/* The thread's cache, if calls need not be counted. */
+static struct cache *tracking_cache(void) {
+    return options.stats ? NULL : own_cache;
+}
+
 static size_t padded(size_t size) {
     return size + (size < SIZE_MAX ? PAD : 0);
 }
@@ -136,9 +152,47 @@ LEAVES_NO_COPIES void *tracking_allocate(size_t size, size_t alignment) {
     return allocate_noted(size, alignment, note_for(CALLER_FRAME()));
 }
 
+static struct block owned_block(void *pointer, const char *caller) {
+    struct block block = block_at(pointer, caller);
+    if (note_of(&block).is_retired)
+        log_fatal("%s(%p): double free", caller, pointer);
+    return block;
+}
+
+static bool retire(const struct block *block) {
+    bool is_large = !block->span->size_class;
+    size_t cost = is_large ? block->size / LARGE_DISCOUNT : block->size;
+    if (LOAD_RELAXED(tracking.retired) >= RETIRED_BYTES || cost > RETIRED_BYTES ||
+        !note_of(block).is_tracked || options.heap_limit ||
+        (is_large && !memory_discard((void *)block->start, block->size)))
+        return false;
+    ADD_RELAXED(tracking.retired, cost);
+    ADD_RELAXED(totals.freed[POOL_MALLOC], block->size);
+    ((struct note *)block->span->notes)[block->slot] = (struct note){.is_retired = true};
+    if (!is_large) {
+        memset((void *)block->start, 0, block->size);
+        *(any_word *)block->start = free_key(block->start); /* stops the fast path of `free` */
+    }
+    return true;
+}
+
+/* The note stays, until the slot's next owner overwrites it. */
+void tracking_free(void *pointer) {
+    if (LOAD_RELAXED(tracking.retired) >= RETIRED_BYTES && tracking_cache() &&
+        cache_free(own_cache, pointer))
+        return;
+    struct block block = owned_block(pointer, "free");
+    if (!retire(&block))
+        release(&block);
+}
+
 LEAVES_NO_COPIES void *tracking_resize(void *pointer, size_t size) {
+    if (!size) {
+        tracking_free(pointer);
+        return NULL;
+    }
     struct note note = note_for(CALLER_FRAME());
-    struct block block = block_at(pointer, "realloc");
+    struct block block = owned_block(pointer, "realloc");
     size_t old_size = block.size - note_of(&block).slack;
     if (resize_in_place(&block, padded(size), true)) {
         if (size < old_size) /* what is cut off must not keep anything alive */
@@ -148,7 +202,7 @@ LEAVES_NO_COPIES void *tracking_resize(void *pointer, size_t size) {
     void *moved = allocate_noted(size, GRANULE, note);
     if (moved) {
         memcpy(moved, pointer, min_size(size, old_size));
-        release(&block);
+        tracking_free(pointer);
     }
     return moved;
 }

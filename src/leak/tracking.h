@@ -1,10 +1,8 @@
-/* The malloc family in leaks mode: each block gets a note of its stack and its requested size.
-   `free` has nothing to do here, since the slot's next owner overwrites the note. */
+/* The malloc family in leaks mode: each block gets a note of its stack and its requested size. */
 #ifndef CGC_LEAK_TRACKING_H
 #define CGC_LEAK_TRACKING_H
 
-#include "alloc/caches.h"
-#include "base/options.h"
+#include "heap/heap.h"
 #include "leak/depot.h"
 
 /* All zeros in a block that is not tracked. */
@@ -12,8 +10,9 @@ struct __attribute__((may_alias)) note {
     uint64_t stack : STACK_ID_BITS;
     uint64_t is_tracked : 1;
     uint64_t is_ignored : 1;
-    uint64_t lineage : 12; /* see tracking_disown_blocks */
-    uint64_t slack : 24;   /* the block's size less the requested size */
+    uint64_t is_retired : 1; /* freed, and never to be handed out again */
+    uint64_t lineage : 11;   /* see tracking_disown_blocks */
+    uint64_t slack : 24;     /* the block's size less the requested size */
 };
 
 static inline struct note note_of(const struct block *block) {
@@ -28,11 +27,7 @@ bool note_keeps_alive(struct note note);
    ENOMEM. Reach these by tail calls: every frame on the way has to be unwound. */
 void *tracking_allocate(size_t size, size_t alignment);
 void *tracking_resize(void *pointer, size_t size);
-
-/* The thread's cache, if calls need not be counted. */
-static inline struct cache *tracking_cache(void) {
-    return options.stats ? NULL : own_cache;
-}
+void tracking_free(void *pointer);
 
 /* Ignored blocks are not reported, and keep what they point to alive. */
 void tracking_ignore(uintptr_t address);

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <string.h>
 
+__thread const ucontext_t *attempting_context;
+
 #ifdef __x86_64__
 enum { SYSCALL_BYTES = 2, SMALLEST_PAGE = 4096 };
 
@@ -91,10 +93,22 @@ struct call_attempt call_attempt(const struct system_call *call, const signal_bi
     return (struct call_attempt){run_attempt(call, mask, &frame), false};
 }
 
+static bool is_in_attempt(const ucontext_t *context) {
+    const char *at = (const char *)context->uc_mcontext.gregs[REG_RIP];
+    return at >= attempt_begins && at <= attempt_ends;
+}
+
+/* A handler of the program may have run attempts of its own meanwhile, further down the stack. */
+const ucontext_t *programs_context(const ucontext_t *context) {
+    enum { HANDLER_FRAME_BYTES = 4096 };
+    size_t distance = (uintptr_t)attempting_context - context->uc_mcontext.gregs[REG_RSP];
+    return is_in_attempt(context) && distance < HANDLER_FRAME_BYTES ? attempting_context : context;
+}
+
 void call_attempt_break_off(const ucontext_t *context) {
     const greg_t *registers = context->uc_mcontext.gregs;
     const char *at = (const char *)registers[REG_RIP];
-    if (at < attempt_begins || at > attempt_ends)
+    if (!is_in_attempt(context))
         return;
     struct attempt_frame *frame = (struct attempt_frame *)registers[REG_RBX];
     frame->result = at == attempt_ends ? registers[REG_RAX] : -EINTR;
@@ -113,6 +127,10 @@ void interrupted_call_finish(ucontext_t *context, enum call_state state, long re
 struct call_attempt call_attempt(const struct system_call *call, const signal_bits *mask) {
     (void)call, (void)mask;
     return (struct call_attempt){-ENOSYS, false};
+}
+
+const ucontext_t *programs_context(const ucontext_t *context) {
+    return context;
 }
 
 void call_attempt_break_off(const ucontext_t *context) {

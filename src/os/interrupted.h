@@ -52,4 +52,9 @@ struct call_attempt call_attempt(const struct system_call *call, const signal_bi
    returns. Returning from the handler instead would make the kernel forget a sleep's deadline. */
 void call_attempt_break_off(const ucontext_t *context);
 
+/* The context of the handler that is making attempts in this thread, which sets it. */
+extern INTERNAL __thread const ucontext_t *attempting_context;
+/* Where the program itself is: `context`, unless the signal arrived inside call_attempt. */
+const ucontext_t *programs_context(const ucontext_t *context);
+
 #endif

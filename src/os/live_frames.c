@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <unwind.h>
 
+#include "os/interrupted.h"
 #include "os/thread_descriptor.h"
 
 /* The function of glibc that calls main. */
@@ -66,4 +67,17 @@ struct live_frames live_frames_calling(void (*function)(int)) {
     struct search search = {.function = (uintptr_t)function};
     _Unwind_Backtrace(find_by_callee, &search);
     return search.found;
+}
+
+struct thread_state without_leftovers(const struct thread_state *thread) {
+    struct thread_state state = *thread;
+    if (!state.context || interrupted_call_read(state.context).state == CALL_NONE)
+        return state;
+    const greg_t *registers = ((const ucontext_t *)state.context)->uc_mcontext.gregs;
+    if (!is_in_libc(registers[REG_RIP]))
+        return state;
+    state.live_from = registers[REG_RSP];
+    state.registers[0] = (struct range){(uintptr_t)registers, (uintptr_t)&registers[REG_RIP]};
+    state.registers[1] = (struct range){0, 0};
+    return state;
 }

@@ -3,7 +3,7 @@
 #ifndef CGC_OS_LIVE_FRAMES_H
 #define CGC_OS_LIVE_FRAMES_H
 
-#include <stdint.h>
+#include "os/thread_state.h"
 
 enum { PRESERVED_REGISTERS = 6 };
 
@@ -17,5 +17,9 @@ struct live_frames live_frames_from(uintptr_t sp);
 /* For a handler that `function` runs, which is exit or one like it: from that function's caller.
    Once main has returned, only the arguments and the environment are left. */
 struct live_frames live_frames_calling(void (*function)(int));
+
+/* The same for a thread that a signal found in a system call of libc: vector registers do not
+   survive a call, and the caller has no red zone. Any other state is returned as it is. */
+struct thread_state without_leftovers(const struct thread_state *thread);
 
 #endif

@@ -9,6 +9,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "os/interrupted.h"
+
 /* glibc's `struct pthread` fits in this, and ends within that of the top of its stack. */
 enum { DESCRIPTOR_BYTES = 2304, DESCRIPTOR_REACH = 4096, DESCRIPTOR_ALIGNMENT = 64 };
 
@@ -95,7 +97,7 @@ uint32_t protection_keys_exchange(uint32_t denied) {
 #endif
 
 void thread_state_from_signal(struct thread_state *state, const void *context) {
-    *state = (struct thread_state){0};
+    *state = (struct thread_state){.context = programs_context(context)};
     describe_self(state);
     describe_registers(state, &((const ucontext_t *)context)->uc_mcontext);
 }

@@ -12,6 +12,7 @@ struct thread_state {
     uintptr_t live_from;  /* the stack pointer, less the red zone */
     uintptr_t descriptor; /* pthread_self */
     struct range registers[2];
+    const void *context; /* the ucontext_t of the program's own code, if a signal stopped it */
 };
 
 /* Describes the thread that a signal interrupted, from the handler's third argument. */

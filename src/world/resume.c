@@ -448,6 +448,7 @@ void resume_broken_call(ucontext_t *context, uint64_t stopped_ns) {
     struct interrupted_call found = interrupted_call_read(context);
     if (found.state == CALL_NONE)
         return;
+    attempting_context = context;
     const struct announced_call *record = announcement_above(found.stack_pointer);
     struct broken_call broken = {found.call, 0, record, record ? record->started_ns : stopped_ns,
                                  stopped_ns};

@@ -29,4 +29,4 @@ busy_threads() {
     expect_exact_reports busy_threads 8
 }
 
-run_cases busy busy_threads
+run_cases idle busy busy_threads

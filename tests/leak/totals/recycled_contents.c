@@ -5,6 +5,8 @@
 static void *volatile kept[3];
 
 int main(void) {
+    for (int i = 0; i < 1000; i++) /* a checker may not reuse the first blocks that are freed */
+        free(leaf(10000));
     const size_t sizes[] = {32, 3000, 300000};
     for (int i = 0; i < 3; i++) {
         void **owner = leaf(sizes[i]);
