@@ -4,17 +4,15 @@
 #include <string.h>
 
 #include "alloc/caches.h"
-#include "cgc.h"
+#include "api/boehm/layer.h"
 #include "collect/allocate.h"
-#include "collect/gc_cycle.h"
-
-static void *out_of_memory(size_t size) {
-    return gc_client.out_of_memory ? gc_client.out_of_memory(size) : NULL;
-}
 
 void *gc_allocate_slowly(unsigned kind, size_t size) {
-    void *block = allocate(kind, size);
-    return LIKELY(block) ? block : out_of_memory(size - !pointer_rules.only_displacements);
+    boehm_start();
+    void *block = allocate(kind, padded(size));
+    for (size_t retry = 0; UNLIKELY(!block) && retry < GC_max_retries; retry++)
+        block = allocate(kind, padded(size));
+    return LIKELY(block) ? block : GC_oom_fn(size);
 }
 
 EXPORT void *GC_malloc(size_t size) {
@@ -47,7 +45,7 @@ EXPORT void *GC_realloc(void *pointer, size_t size) {
     bool zeroed = kinds[block.span->kind].zeroed;
     char *resized = reallocate(&block, padded(size));
     if (!resized) {
-        resized = out_of_memory(size);
+        resized = GC_oom_fn(size);
         return resized ? memcpy(resized, pointer, min_size(size, block.size)) : NULL;
     }
     /* What was cut off must keep nothing alive, and must be zero if the block grows again. */

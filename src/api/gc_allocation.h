@@ -10,7 +10,7 @@ static inline size_t padded(size_t size) {
     return size + (!pointer_rules.only_displacements & (size != SIZE_MAX));
 }
 
-/* `size` is padded already. On failure, the result of the program's out-of-memory handler. */
+/* On failure, the result of the program's out-of-memory handler. */
 void *gc_allocate_slowly(unsigned kind, size_t size);
 
 static ALWAYS_INLINE void *gc_allocate(unsigned kind, size_t size) {
@@ -19,7 +19,7 @@ static ALWAYS_INLINE void *gc_allocate(unsigned kind, size_t size) {
         if (LIKELY(block))
             return block;
     }
-    return gc_allocate_slowly(kind, padded(size));
+    return gc_allocate_slowly(kind, size);
 }
 
 #endif

@@ -3,33 +3,15 @@
 
 #include "cgc.h"
 #include "collect/cycle.h"
-#include "collect/pacer.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
 #include "heap/arena.h"
 #include "heap/page_runs.h"
 #include "world/added_roots.h"
 
-EXPORT void GC_init(void) {
-    runtime_start();
-}
-
-EXPORT void GC_gcollect(void) {
-    runtime_start();
-    cycle_run(POOL_COLLECTED, false);
-}
-
 EXPORT void cgc_collect_malloc(void) {
     runtime_start();
     cycle_run(POOL_MALLOC, false);
-}
-
-EXPORT void GC_disable(void) {
-    cycle_disable(1);
-}
-
-EXPORT void GC_enable(void) {
-    cycle_disable(-1);
 }
 
 EXPORT void GC_add_roots(void *start, void *end) {
@@ -43,19 +25,6 @@ EXPORT void GC_remove_roots(void *start, void *end) {
     lock_acquire(&cycle_lock);
     added_roots_remove((uintptr_t)start, (uintptr_t)end);
     lock_release(&cycle_lock);
-}
-
-EXPORT void GC_set_free_space_divisor(unsigned long divisor) {
-    pacer_set_divisor(divisor);
-}
-
-EXPORT unsigned long GC_get_free_space_divisor(void) {
-    return pacer_divisor();
-}
-
-EXPORT void GC_set_max_heap_size(unsigned long bytes) {
-    runtime_start();
-    page_runs_set_limit(bytes);
 }
 
 static size_t used_bytes(void) {
@@ -82,15 +51,6 @@ EXPORT void cgc_get_stats(struct cgc_stats *stats, size_t size) {
 
 EXPORT unsigned long GC_get_gc_no(void) {
     return LOAD_RELAXED(totals.collections);
-}
-
-EXPORT size_t GC_get_heap_size(void) {
-    return page_runs_held_bytes();
-}
-
-EXPORT size_t GC_get_free_bytes(void) {
-    size_t held = page_runs_held_bytes();
-    return held - min_size(used_bytes(), held);
 }
 
 EXPORT size_t GC_get_total_bytes(void) {

@@ -5,11 +5,6 @@
 #include "base/basics.h"
 #include "cgc.h"
 
-EXPORT int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                             void *(*run)(void *), void *argument) {
-    return pthread_create(thread, attributes, run, argument);
-}
-
 EXPORT int GC_pthread_join(pthread_t thread, void **result) {
     return pthread_join(thread, result);
 }

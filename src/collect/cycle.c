@@ -15,12 +15,6 @@
 
 struct lock cycle_lock;
 
-static int disabled;
-
-int cycle_disable(int change) {
-    return ADD_RELAXED(disabled, change);
-}
-
 const char *cycle_inspect(const struct thread_state *self, enum pool pool,
                           void (*judge)(struct marker *marker, void *argument), void *argument) {
     uint64_t start = monotonic_ns();
@@ -67,18 +61,31 @@ static bool collect(const struct thread_state *self, struct request *request) {
     return !failure;
 }
 
+static bool collect_if_wanted(const struct thread_state *self, struct request *request) {
+    if (request->pool == POOL_MALLOC)
+        return malloc_cycle_wanted() && collect(self, request);
+    if (gc_client.before_cycle && !gc_client.before_cycle(request->if_due))
+        return false;
+    bool completed = collect(self, request);
+    if (gc_client.end_cycle)
+        gc_client.end_cycle(completed);
+    return completed;
+}
+
 static bool run_from(const struct thread_state *self, void *argument) {
     struct request *request = argument;
     enum pool pool = request->pool;
+    /* A callback that runs under the lock has called malloc. */
+    if (locks_held)
+        return false;
     int saved_errno = errno;
     bool completed = false;
     lock_acquire(&cycle_lock);
     if (!request->if_due || pacer_is_due(pool, 0)) {
-        completed = LOAD_RELAXED(disabled) <= 0 &&
-                    (pool == POOL_MALLOC ? malloc_cycle_wanted() : gc_cycle_wanted()) &&
-                    collect(self, request);
+        bool disabled = gc_client.disabled && LOAD_RELAXED(*gc_client.disabled) > 0;
+        completed = !disabled && collect_if_wanted(self, request);
         if (!completed)
-            pacer_postpone(pool, LOAD_RELAXED(disabled) > 0);
+            pacer_postpone(pool, disabled);
     }
     lock_release(&cycle_lock);
     if (completed && pool == POOL_COLLECTED)

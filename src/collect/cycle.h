@@ -17,7 +17,4 @@ const char *cycle_inspect(const struct thread_state *self, enum pool pool,
    cycle has just made room. True if one was completed. It keeps errno. */
 bool cycle_run(enum pool pool, bool if_due);
 
-/* Collection is off while the sum of all changes is above zero. Returns that sum. */
-int cycle_disable(int change);
-
 #endif

@@ -8,10 +8,6 @@
 
 struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
 
-bool gc_cycle_wanted(void) {
-    return !gc_client.before_cycle || gc_client.before_cycle();
-}
-
 static void call(void (*hook)(struct marker *), struct marker *marker) {
     if (hook)
         hook(marker);
@@ -26,16 +22,21 @@ void gc_cycle_judge(struct marker *marker, void *may_be_minor) {
         mark_pool(marker, POOL_MALLOC);
     if (minor)
         generations_scan_old(marker);
-    mark_roots(marker, gc_client.root_scope);
+    if (gc_client.visit_root)
+        roots_visit(gc_client.root_scope, gc_client.visit_root, marker);
+    else
+        mark_roots(marker, gc_client.root_scope);
     call(gc_client.mark_more_roots, marker);
     marker_drain(marker);
     /* What could not be read may point to anything. */
     if (!roots_complete())
         mark_pool(marker, POOL_COLLECTED);
+    /* What is marked from here on is kept only for its finalizer, and buys no room. */
+    size_t scanned_bytes = marker_scanned_bytes(marker);
     call(gc_client.after_marking, marker);
     marker_drain(marker);
     if (!roots_complete())
         return;
     sweep(POOL_COLLECTED);
-    pacer_plan_gc(marker_scanned_bytes(marker));
+    pacer_plan_gc(scanned_bytes);
 }

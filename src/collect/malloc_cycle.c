@@ -5,6 +5,7 @@
 #include "alloc/cache.h"
 #include "base/log.h"
 #include "base/options.h"
+#include "collect/finalizers.h"
 #include "collect/hiders.h"
 #include "collect/pacer.h"
 #include "collect/rescue.h"
@@ -142,6 +143,7 @@ void malloc_cycle_judge(struct marker *marker, void *unused) {
     size_t judged = unreached_bytes(POOL_MALLOC);
     mark_pool(marker, POOL_COLLECTED);
     mark_pool(marker, POOL_UNCOLLECTABLE);
+    finalizers_mark_roots(marker);
     mark_roots(marker, ROOTS_ORDINARY);
     marker_drain(marker);
     size_t lost = unreached_bytes(POOL_MALLOC), reached = judged - lost;

@@ -10,6 +10,7 @@ static struct {
     uintptr_t start;
     size_t region_capacity;
     size_t mapped[REGION_COUNT];
+    int extra_access[REGION_COUNT];
 } zone;
 
 /* Just above the middle of the address space: the kernel maps from the top down or from a third
@@ -42,13 +43,24 @@ bool region_grow(enum region region, size_t size) {
     char *wanted = (char *)region_start(region) + mapped;
     int saved_errno = errno;
     /* A hint and not MAP_FIXED, which would replace whatever was there. */
-    void *got = mmap(wanted, added, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *got = mmap(wanted, added, PROT_READ | PROT_WRITE | zone.extra_access[region],
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (got == wanted)
         zone.mapped[region] += added;
     else if (got != MAP_FAILED)
         munmap(got, added);
     errno = saved_errno;
     return got == wanted;
+}
+
+bool region_set_executable(enum region region, bool executable) {
+    int saved_errno = errno, extra = executable ? PROT_EXEC : 0;
+    bool done =
+        mprotect(region_start(region), zone.mapped[region], PROT_READ | PROT_WRITE | extra) == 0;
+    if (done)
+        zone.extra_access[region] = extra;
+    errno = saved_errno;
+    return done;
 }
 
 bool zone_contains(uintptr_t address) {

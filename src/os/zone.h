@@ -27,6 +27,8 @@ void zone_init(void);
 void *region_start(enum region region);
 /* Maps the first `size` bytes of the region, zeroed. Each region is grown under one lock. */
 bool region_grow(enum region region, size_t size);
+/* Lets the region, now and as it grows, hold machine code. Needs the lock that it grows under. */
+bool region_set_executable(enum region region, bool executable);
 bool zone_contains(uintptr_t address);
 
 size_t system_page_size(void);

@@ -234,9 +234,18 @@ static const char *stop_threads(void) {
     }
 }
 
+void world_lend_heap(bool lent) {
+    if (lent) {
+        heap_unlock_all();
+        lock_release(&caches_lock);
+    } else {
+        lock_acquire(&caches_lock);
+        heap_lock_all();
+    }
+}
+
 const char *world_stop(const struct thread_state *self) {
-    lock_acquire(&caches_lock);
-    heap_lock_all();
+    world_lend_heap(false);
     world.signal_mask = signals_block_all();
     world.self = self;
     world.records = region_start(REGION_THREADS);
@@ -252,8 +261,7 @@ void world_resume(void) {
     for (size_t i = 0; i < world.count; i++)
         if (world.records[i].id)
             forget(world.records[i].id);
-    heap_unlock_all();
-    lock_release(&caches_lock);
+    world_lend_heap(true);
     __atomic_add_fetch(&world.epoch, 1, __ATOMIC_RELEASE);
     if (world.count)
         futex_wake(&world.epoch, INT_MAX);

@@ -10,6 +10,9 @@
    NULL, or why it could not, and then nothing is stopped. */
 const char *world_stop(const struct thread_state *self);
 void world_resume(void);
+/* While the world is stopped, lets this thread run program code that may call malloc, or ends
+   that. No span may be in the middle of a walk. */
+void world_lend_heap(bool lent);
 
 /* Visits each stopped thread, and the one that stopped them. */
 void world_visit_threads(void (*visit)(void *context, const struct thread_state *thread),

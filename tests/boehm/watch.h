@@ -4,6 +4,7 @@
 #define BOEHM_WATCH_H
 
 /* Existing programs use the variables that Debian's headers deprecate. */
+#undef GC_ATTR_DEPRECATED
 #define GC_ATTR_DEPRECATED
 #define GC_THREADS
 #define GC_NO_THREAD_REDIRECTS

@@ -47,14 +47,14 @@ void *GC_malloc_atomic_uncollectable(size_t size) CGC_ALLOCATES;
 void *GC_malloc_ignore_off_page(size_t size) CGC_ALLOCATES;
 void *GC_malloc_atomic_ignore_off_page(size_t size) CGC_ALLOCATES;
 void *GC_malloc_stubborn(size_t size) CGC_ALLOCATES;
-/* As GC_malloc, at a multiple of `alignment`. The result may lie inside a larger block. */
+/* As GC_malloc, at a multiple of `alignment`, which is a power of two. */
 void *GC_memalign(size_t alignment, size_t size) GC_ATTR_MALLOC GC_ATTR_ALLOC_SIZE(2);
 int GC_posix_memalign(void **result, size_t alignment, size_t size);
 char *GC_strndup(const char *text, size_t limit) GC_ATTR_MALLOC;
 /* Several blocks as from GC_malloc, each with the next in its first word. NULL on failure. */
 void *GC_malloc_many(size_t size);
 #define GC_NEXT(block) (*(void **)(block))
-/* Whether `address` is in the collector's heap, allocated or not. */
+/* Whether `address` is in a part of the heap that serves GC_* blocks. */
 int GC_is_heap_ptr(const void *address);
 /* The block size that serves a request of `size` bytes; (size_t)-1 beyond the small sizes. */
 size_t GC_get_size_map_at(int size);
@@ -94,16 +94,19 @@ void GC_noop1(GC_word value);
 
 /* Roots. */
 
+/* Non-zero: malloc blocks and the program's own mappings are not roots, as with Boehm's collector.
+   That is the default in libgc.so.1, and with CGC_BOEHM_ROOTS=1. */
+void cgc_use_boehm_roots(int enabled);
 /* Forgets every range given to GC_add_roots. */
 void GC_clear_roots(void);
 /* Leaves [start, end) out when data segments and added roots are scanned. */
 void GC_exclude_static_roots(void *start, void *end);
 void GC_clear_exclusion_table(void);
-/* Non-zero: data segments are not roots. The program adds the ones it needs. */
+/* With Boehm's roots, non-zero leaves data segments out. The program adds the ones it needs. */
 GC_API int GC_no_dls;
 void GC_set_no_dls(int enabled);
 int GC_get_no_dls(void);
-/* Asked before each cycle about each writable segment of each library; 0 leaves it out. */
+/* With Boehm's roots, each cycle asks this about each writable segment; 0 leaves it out. */
 typedef int (*GC_has_static_roots_func)(const char *path, void *start, size_t size);
 void GC_register_has_static_roots_callback(GC_has_static_roots_func filter);
 

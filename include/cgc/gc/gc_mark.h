@@ -119,7 +119,7 @@ void GC_clear_mark_bit(const void *block);
 typedef void (*GC_reachable_object_proc)(void *block, size_t size, void *data);
 void GC_enumerate_reachable_objects_inner(GC_reachable_object_proc visit, void *data);
 
-/* Whether `address` is in a data segment that is a root. */
+/* Whether `address` is in a loaded file whose data segments are roots. */
 int GC_is_tmp_root(void *address);
 /* Zeroes some dead stack below the caller, and returns `result`. */
 void *GC_clear_stack(void *result);

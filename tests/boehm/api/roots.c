@@ -9,7 +9,7 @@ static void **outside;
 
 /* Three groups of slots that neither collector scans unasked. */
 static void map_outside(void) {
-    outside = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    outside = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(outside != MAP_FAILED);
 }
 

@@ -1,0 +1,19 @@
+/* The parts that finalizers, weak links and toggle references play in a cycle, in their order. */
+#ifndef CGC_API_BOEHM_FINALIZATION_H
+#define CGC_API_BOEHM_FINALIZATION_H
+
+#include "mark/marker.h"
+
+void finalization_start_cycle(void);
+/* Keeps weak links in root memory from being roots, until the slots are restored. */
+void finalization_hide_slots(void);
+void finalization_mark_roots(struct marker *marker);
+void finalization_restore_slots(void);
+/* Clears short links, and marks what finalizers need. */
+void finalization_select(struct marker *marker);
+/* Once nothing more will be marked. */
+void finalization_forget_dead(void);
+/* With no lock held: runs finalizers, or the notifier. */
+void finalization_after_cycle(void);
+
+#endif

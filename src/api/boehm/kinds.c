@@ -1,0 +1,221 @@
+/* Custom kinds, and the kinds behind typed blocks. */
+#include "api/boehm/kinds.h"
+
+#include <stdio.h>
+
+#include "alloc/caches.h"
+#include "api/boehm/descriptors.h"
+#include "api/gc_allocation.h"
+#include "cgc/gc/gc_typed.h"
+#include "heap/page_runs.h"
+
+typedef void block_scanner(struct marker *marker, unsigned kind, uintptr_t block, size_t size);
+
+struct boehm_kind boehm_kinds[KIND_LIMIT];
+
+static struct {
+    struct lock lock;
+    unsigned listed_atomic, typed, typed_array; /* made on first use */
+} own_kinds;
+
+/* A list from GC_generic_malloc_many stays whole, whether or not its kind's first word is scanned.
+   Each link leads to a later slot among the same 64, which is seldom true of other data. */
+static void follow_list(struct marker *marker, uintptr_t block, size_t size) {
+    uintptr_t next = *(any_word *)block;
+    if (next - block - size < 63 * size && (next - block) % size == 0 && heap_contains(next) &&
+        page_of(next)->first_page == page_of(block)->first_page)
+        mark_word(marker, next);
+}
+
+/* Layouts tell only of pointers to GC_* blocks, and other cycles scan dead blocks too, which the
+   program's mark procedures do not expect. */
+static bool scanned_whole(struct marker *marker, uintptr_t block, size_t size) {
+    if (!boehm.marker)
+        mark_range(marker, block, block + size);
+    return !boehm.marker;
+}
+
+static void scan_custom(struct marker *marker, unsigned number, uintptr_t block, size_t size) {
+    if (scanned_whole(marker, block, size))
+        return;
+    const struct boehm_kind *kind = &boehm_kinds[number];
+    follow_list(marker, block, size);
+    descriptor_scan(marker, (void *)block, size, kind->descriptor + (kind->adds_size ? size : 0));
+}
+
+/* A typed block ends with its descriptor, and a typed array with all of this. */
+struct array_layout {
+    size_t count, element_size;
+    GC_descr descriptor;
+};
+
+static void *tail_of(uintptr_t block, size_t size, size_t tail_size) {
+    return (void *)(block + size - tail_size);
+}
+
+static void scan_typed(struct marker *marker, unsigned kind, uintptr_t block, size_t size) {
+    (void)kind;
+    const GC_descr *descriptor = tail_of(block, size, sizeof *descriptor);
+    if (!scanned_whole(marker, block, size))
+        descriptor_scan(marker, (void *)block, size, *descriptor);
+}
+
+static void scan_typed_array(struct marker *marker, unsigned kind, uintptr_t block, size_t size) {
+    (void)kind;
+    const struct array_layout *layout = tail_of(block, size, sizeof *layout);
+    if (scanned_whole(marker, block, size) || !layout->descriptor)
+        return;
+    for (size_t i = 0; i < layout->count; i++)
+        descriptor_scan(marker, (char *)block + i * layout->element_size, layout->element_size,
+                        layout->descriptor);
+}
+
+static unsigned add_kind(const char *name, block_scanner *scan, bool zeroed) {
+    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, scan});
+    if (number < 0)
+        boehm_abort("too many kinds of blocks: at most 24 can be added");
+    return (unsigned)number;
+}
+
+static unsigned own_kind(unsigned *number, const char *name, block_scanner *scan, bool zeroed) {
+    if (UNLIKELY(!LOAD_ACQUIRE(*number))) {
+        lock_acquire(&own_kinds.lock);
+        if (!*number)
+            STORE_RELEASE(*number, add_kind(name, scan, zeroed));
+        lock_release(&own_kinds.lock);
+    }
+    return *number;
+}
+
+unsigned listed_atomic_kind(void) {
+    return own_kind(&own_kinds.listed_atomic, "atomic, from lists", scan_custom, false);
+}
+
+unsigned checked_kind(int number) {
+    if (number < 0 || number >= KIND_LIMIT || number == KIND_MALLOC || !kinds[number].name)
+        boehm_abort("no such kind of block");
+    return (unsigned)number;
+}
+
+/* Slots come from the core's caches, so the array only has to exist. */
+EXPORT void **GC_new_free_list(void) {
+    static void *no_lists[GC_TINY_FREELISTS];
+    return no_lists;
+}
+
+SYNONYM(GC_new_free_list_inner, GC_new_free_list);
+
+EXPORT unsigned GC_new_kind(void **free_list, GC_word descriptor, int add_size, int zeroed) {
+    (void)free_list;
+    bool scans_every_word = descriptor == GC_DS_LENGTH && add_size;
+    /* A descriptor or a mark procedure must never meet old contents. */
+    unsigned number =
+        add_kind("custom", scans_every_word ? NULL : scan_custom, zeroed || descriptor);
+    boehm_kinds[number] = (struct boehm_kind){.descriptor = descriptor, .adds_size = add_size};
+    return number;
+}
+
+SYNONYM(GC_new_kind_inner, GC_new_kind);
+
+EXPORT int GC_get_kind_and_size(const void *pointer, size_t *size) {
+    struct block block;
+    if (!find_gc_block(pointer, &block))
+        boehm_abort("GC_get_kind_and_size needs an allocated block");
+    if (size)
+        *size = block.size;
+    bool listed = block.span->kind == LOAD_RELAXED(own_kinds.listed_atomic);
+    return listed ? KIND_ATOMIC : block.span->kind;
+}
+
+EXPORT void GC_register_describe_type_fn(int kind, GC_describe_type_fn describe) {
+    boehm_kinds[checked_kind(kind)].describe = describe;
+}
+
+void describe_type(void *block, char *name) {
+    int kind = GC_get_kind_and_size(block, NULL);
+    if (boehm_kinds[kind].describe)
+        boehm_kinds[kind].describe(block, name);
+    else
+        (void)snprintf(name, GC_TYPE_DESCR_LEN, "%s", kinds[kind].name);
+}
+
+/* The tail also serves as the byte past the end. NULL if `*block` is not of that kind, because an
+   out-of-memory handler gave it. */
+static void *allocate_with_tail(unsigned kind, size_t size, size_t tail_size, void **block) {
+    boehm_start();
+    *block = gc_allocate(kind, saturating_add(size, tail_size - padded(0)));
+    uintptr_t start = (uintptr_t)*block;
+    if (!heap_contains(start) || page_of(start)->kind != kind)
+        return NULL;
+    return tail_of(start, heap.spans[page_of(start)->first_page].slot_size, tail_size);
+}
+
+EXPORT void *GC_malloc_explicitly_typed(size_t size, GC_descr descriptor) {
+    void *block;
+    unsigned kind = own_kind(&own_kinds.typed, "typed", scan_typed, true);
+    GC_descr *tail = allocate_with_tail(kind, size, sizeof *tail, &block);
+    if (tail)
+        *tail = descriptor;
+    return block;
+}
+
+SYNONYM(GC_malloc_explicitly_typed_ignore_off_page, GC_malloc_explicitly_typed);
+
+EXPORT void *GC_calloc_explicitly_typed(size_t count, size_t size, GC_descr descriptor) {
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        total = SIZE_MAX;
+    void *block;
+    unsigned kind = own_kind(&own_kinds.typed_array, "typed array", scan_typed_array, true);
+    struct array_layout *layout = allocate_with_tail(kind, total, sizeof *layout, &block);
+    if (layout && size) {
+        layout->count = count;
+        layout->element_size = size;
+        STORE_RELEASE(layout->descriptor, descriptor);
+    }
+    return block;
+}
+
+/* While the program runs, the visitor gets blocks from a copy of the span and no heap lock is held,
+   so that it may call malloc. */
+static struct span *copy_next_span(struct span *span, struct span *copy) {
+    if (!boehm.marker)
+        heap_lock_all();
+    span = heap_next_span(span);
+    if (span)
+        *copy = *span;
+    if (!boehm.marker)
+        heap_unlock_all();
+    return span;
+}
+
+void visit_blocks(uint64_t kind_bits, block_visitor *visit, void *context) {
+    struct span copy;
+    for (struct span *span = NULL; (span = copy_next_span(span, &copy));) {
+        for (size_t slot = 0; kind_bits >> copy.kind & 1 && slot < copy.slots; slot++) {
+            struct block block = {span_start(span) + slot * copy.slot_size, copy.slot_size, span,
+                                  slot};
+            if (bitmap_test(copy.allocated, slot) && !block_is_cached(&block))
+                visit(&block, context);
+        }
+    }
+}
+
+EXPORT void GC_print_free_list(int number, size_t granules) {
+    unsigned kind = checked_kind(number);
+    size_t size = max_size(granules, 1) * GC_GRANULE_BYTES, free_slots = 0;
+    struct span copy;
+    for (struct span *span = NULL;
+         size <= LARGEST_SMALL_SIZE && (span = copy_next_span(span, &copy));)
+        if (copy.kind == kind && copy.size_class == class_for(size))
+            free_slots += copy.free_slots;
+    log_message("%zu free slots for %s blocks of %zu bytes", free_slots, kinds[kind].name, size);
+}
+
+EXPORT void GC_dump_regions(void) {
+    struct span copy;
+    for (struct span *span = NULL; (span = copy_next_span(span, &copy));)
+        log_message("span at %p: %u pages, %s, %u of %u slots of %zu bytes free",
+                    (void *)span_start(span), copy.pages, kinds[copy.kind].name, copy.free_slots,
+                    copy.slots, copy.slot_size);
+}

@@ -1,0 +1,30 @@
+/* What Boehm's interface knows about a kind beyond the core's table, whose numbers it shares. */
+#ifndef CGC_API_BOEHM_KINDS_H
+#define CGC_API_BOEHM_KINDS_H
+
+#include "api/boehm/layer.h"
+#include "cgc/gc/gc_disclaim.h"
+
+struct boehm_kind {
+    GC_word descriptor;
+    bool adds_size;
+    bool disclaim_keeps_contents;
+    GC_disclaim_proc disclaim;
+    GC_describe_type_fn describe;
+};
+
+extern INTERNAL struct boehm_kind boehm_kinds[KIND_LIMIT];
+
+/* Aborts unless the program may use this kind. */
+unsigned checked_kind(int number);
+/* The kind for pointer-free blocks that are handed out in lists. */
+unsigned listed_atomic_kind(void);
+/* Names the block's type in GC_TYPE_DESCR_LEN bytes. */
+void describe_type(void *block, char *name);
+
+/* Visits the blocks of the kinds whose bits are set. Needs cycle_lock. */
+typedef void block_visitor(const struct block *block, void *context);
+void visit_blocks(uint64_t kind_bits, block_visitor *visit, void *context);
+#define EVERY_GC_KIND (~((uint64_t)1 << KIND_MALLOC))
+
+#endif

@@ -1,0 +1,33 @@
+/* Calls about blocks that a cycle decides on and that must wait until the program runs again. A
+   queued block and its data are roots. */
+#ifndef CGC_COLLECT_BLOCK_QUEUE_H
+#define CGC_COLLECT_BLOCK_QUEUE_H
+
+#include "mark/marker.h"
+
+typedef void block_callback(void *block, void *data);
+
+struct block_call {
+    block_callback *function;
+    void *block;
+    void *data;
+};
+
+/* The calls from `first` up to `end` are waiting. */
+struct block_queue {
+    struct block_call *calls;
+    size_t first, end, capacity;
+};
+
+static inline size_t block_queue_length(const struct block_queue *queue) {
+    return LOAD_RELAXED(queue->end) - LOAD_RELAXED(queue->first);
+}
+
+/* With the cycle lock held. False without memory. */
+bool block_queue_add(struct block_queue *queue, struct block_call call);
+/* During marking: marks all but the first `skipped` waiting calls. */
+void block_queue_mark(const struct block_queue *queue, struct marker *marker, size_t skipped);
+/* With no lock held: makes the waiting calls and returns their number. */
+size_t block_queue_run(struct block_queue *queue);
+
+#endif

@@ -1,0 +1,69 @@
+/* Follows a thread's descriptor to its dynamic thread vector and its tables of keys. */
+#include "os/thread_storage.h"
+
+#include <malloc.h>
+#include <pthread.h>
+
+enum { KEY_TABLES = 32, KEY_TABLE_BYTES = 512, DESCRIPTOR_BYTES = 2304, CHUNK_FLAGS = 7 };
+
+#ifdef __x86_64__
+enum { VECTOR_WORD = 1 };
+#else
+enum { VECTOR_WORD = 0 };
+#endif
+
+/* Entry -1 holds the length in its first word, and entry 0 is not a module's. */
+struct vector_entry {
+    uintptr_t start, allocation;
+};
+
+extern __typeof__(malloc) __libc_malloc __attribute__((weak));
+
+static size_t readable_bytes(const struct maps *maps, uintptr_t address) {
+    const struct mapping *mapping = maps_find(maps, address);
+    return mapping && mapping->readable ? mapping->end - address : 0;
+}
+
+static void visit_modules(const struct maps *maps, uintptr_t descriptor, range_visitor *visit,
+                          void *context) {
+    uintptr_t control =
+        descriptor + ((uintptr_t)__builtin_thread_pointer() - (uintptr_t)pthread_self());
+    if (readable_bytes(maps, control) < sizeof(struct vector_entry))
+        return;
+    const struct vector_entry *length =
+        (const struct vector_entry *)((const any_word *)control)[VECTOR_WORD] - 1;
+    size_t readable = readable_bytes(maps, (uintptr_t)length) / sizeof *length;
+    for (size_t i = 2; i < readable && i - 2 < length->start; i++)
+        if (length[i].allocation)
+            visit(context, length[i].allocation, 0);
+}
+
+/* The list of tables comes right after the first table, and starts by pointing to it. */
+static void visit_keys(const struct maps *maps, uintptr_t descriptor, range_visitor *visit,
+                       void *context) {
+    const any_word *word = (const any_word *)descriptor;
+    const any_word *end =
+        word + min_size(readable_bytes(maps, descriptor), DESCRIPTOR_BYTES) / sizeof *word;
+    while (word + KEY_TABLES <= end && *word != (uintptr_t)word - KEY_TABLE_BYTES)
+        word++;
+    for (size_t i = 1; word + KEY_TABLES <= end && i < KEY_TABLES; i++)
+        if (word[i])
+            visit(context, word[i], word[i] + KEY_TABLE_BYTES);
+}
+
+void thread_storage_visit(const struct maps *maps, uintptr_t descriptor, range_visitor *visit,
+                          void *context) {
+    visit_modules(maps, descriptor, visit, context);
+    visit_keys(maps, descriptor, visit, context);
+}
+
+/* glibc's malloc_usable_size also reads past the block, which faults if it was just freed. */
+size_t foreign_block_size(const struct maps *maps, uintptr_t block) {
+    const any_word *header = (const any_word *)block - 1;
+    size_t readable = readable_bytes(maps, block);
+    if (!readable)
+        return 0;
+    if (malloc != __libc_malloc)
+        return malloc_usable_size((void *)block);
+    return min_size((*header & ~(uintptr_t)CHUNK_FLAGS) - sizeof *header, readable);
+}
