@@ -173,7 +173,9 @@ static void visit_mapping(unsigned scope, const struct mapping *mapping, range_v
             read_mapping(mapping, mapping->start, mapping->end, visit, root);
         return;
     }
-    if (!is_stack && !(scope & (is_data ? ROOTS_DATA | ROOTS_MAPPINGS : ROOTS_MAPPINGS)))
+    /* A finished thread's descriptor holds its result. */
+    if (!is_stack && !use->live_end &&
+        !(scope & (is_data ? ROOTS_DATA | ROOTS_MAPPINGS : ROOTS_MAPPINGS)))
         return;
     if (!use->live_end || (scope & ROOTS_UNUSUAL)) {
         read_mapping(mapping, mapping->start, mapping->end, visit, root);
