@@ -21,12 +21,4 @@ static inline void keep_block(struct marker *marker, const void *address) {
         mark_block(marker, &block);
 }
 
-/* Marks all that the block leads to, and the block itself only if that includes it. */
-static inline void keep_contents(struct marker *marker, const void *address) {
-    struct block block;
-    if (heap_find_block((uintptr_t)address, &block))
-        mark_contents(marker, &block);
-    marker_drain(marker);
-}
-
 #endif

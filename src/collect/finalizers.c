@@ -6,7 +6,7 @@
 
 struct finalizers finalizers;
 
-enum { ORDER_COUNT = FINALIZE_UNREACHABLE + 1 };
+enum { ORDER_COUNT = FINALIZE_UNREACHABLE + 1, TRACED_ALONE = 16 };
 static size_t registered_with[ORDER_COUNT];
 
 static void forget(struct address_entry *entry) {
@@ -40,28 +40,34 @@ void finalizers_mark_roots(struct marker *marker) {
 }
 
 /* Every word is taken for a possible pointer, whatever the block's layout. */
-static void keep_contents_but_self(struct marker *marker, const void *address) {
-    struct block block;
-    if (!heap_find_block((uintptr_t)address, &block) || !kinds[block.span->kind].has_pointers)
-        return;
-    const any_word *words = (const any_word *)block.start;
-    for (size_t i = 0; i < block.size / sizeof *words; i++)
-        if (words[i] - block.start >= block.size)
+static void mark_contents_but_self(struct marker *marker, const struct block *block) {
+    const any_word *words = (const any_word *)block->start;
+    for (size_t i = 0; kinds[block->span->kind].has_pointers && i < block->size / sizeof *words;
+         i++)
+        if (words[i] - block->start >= block->size)
             mark_word(marker, words[i]);
-    marker_drain(marker);
 }
 
+/* Tracing from one block at a time shows whether it leads back to itself. That is slow and serves
+   only a warning, so it is done for the first few. */
 static void hold_back_contents(struct marker *marker) {
+    size_t traced = 0;
     FOR_EACH_ENTRY(entry, &finalizers.registered) {
-        if (entry->flags == FINALIZE_UNORDERED || fate_of(entry->key) != FATE_UNREACHED)
+        struct block block;
+        if (entry->flags == FINALIZE_UNORDERED || !heap_find_block((uintptr_t)entry->key, &block) ||
+            !block_is_unreached(&block))
             continue;
         if (entry->flags == FINALIZE_IGNORE_SELF)
-            keep_contents_but_self(marker, entry->key);
+            mark_contents_but_self(marker, &block);
         else
-            keep_contents(marker, entry->key);
-        if (fate_of(entry->key) == FATE_REACHED)
-            finalizers.in_cycle = ~(uintptr_t)entry->key;
+            mark_contents(marker, &block);
+        if (traced++ < TRACED_ALONE) {
+            marker_drain(marker);
+            finalizers.in_cycle = block_is_unreached(&block) ? finalizers.in_cycle : ~block.start;
+        }
+        marker_drain_if_long(marker);
     }
+    marker_drain(marker);
 }
 
 /* Without memory for the queue, the block stays registered. */

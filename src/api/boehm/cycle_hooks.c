@@ -121,12 +121,17 @@ static void after_marking(struct marker *marker) {
     boehm.marker = NULL;
 }
 
+static void keep_least_room(void) {
+    size_t least = hooks.least_between_cycles;
+    pacer_set_floor(
+        max_size(boehm.promised_heap, least > 1 ? saturating_add(totals.live_bytes, least) : 0));
+}
+
 static void end_cycle(bool completed) {
     announce(GC_EVENT_POST_START_WORLD);
     if (!completed)
         return;
-    pacer_set_floor(max_size(boehm.promised_heap,
-                             saturating_add(totals.live_bytes, hooks.least_between_cycles)));
+    keep_least_room();
     statistics_end_cycle(monotonic_ns() - hooks.started_ns);
     announce(GC_EVENT_RECLAIM_START);
     announce(GC_EVENT_RECLAIM_END);
@@ -151,8 +156,7 @@ void cycle_hooks_install(void) {
     gc_client.after_marking = after_marking;
     gc_client.end_cycle = end_cycle;
     gc_client.after_cycle = after_cycle;
-    if (hooks.least_between_cycles > boehm.promised_heap)
-        pacer_set_floor(hooks.least_between_cycles);
+    keep_least_room();
 }
 
 EXPORT int GC_try_to_collect(GC_stop_func stop) {

@@ -54,6 +54,19 @@ static GC_word descriptor_within(char *object, GC_word descriptor) {
     return type ? *(GC_word *)(type - offset - GC_INDIR_PER_OBJ_BIAS) : GC_DS_LENGTH;
 }
 
+/* A program that has not asked for threads may have procedures that are not safe in them. */
+static void call_procedure(struct marker *marker, void *object, GC_word payload) {
+    static struct lock one_at_a_time;
+    struct GC_ms_entry *top = (struct GC_ms_entry *)marker;
+    size_t index = payload % GC_MAX_MARK_PROCS;
+    bool alone = index != LONG_LAYOUT_PROC && !boehm.expects_markers;
+    if (alone)
+        lock_acquire(&one_at_a_time);
+    procedures[index](object, top, top + 1, payload >> GC_LOG_MAX_MARK_PROCS);
+    if (alone)
+        lock_release(&one_at_a_time);
+}
+
 void descriptor_scan(struct marker *marker, void *object, size_t size, GC_word descriptor) {
     while ((descriptor & GC_DS_TAGS) == GC_DS_PER_OBJECT)
         descriptor = descriptor_within(object, descriptor);
@@ -69,11 +82,8 @@ void descriptor_scan(struct marker *marker, void *object, size_t size, GC_word d
                 mark_word(marker, ((GC_word *)object)[word]);
         }
         break;
-    default: {
-        struct GC_ms_entry *top = (struct GC_ms_entry *)marker;
-        procedures[payload % GC_MAX_MARK_PROCS](object, top, top + 1,
-                                                payload >> GC_LOG_MAX_MARK_PROCS);
-    }
+    default:
+        call_procedure(marker, object, payload);
     }
 }
 

@@ -4,7 +4,6 @@
 
 #include "api/boehm/kinds.h"
 #include "collect/address_table.h"
-#include "collect/fate.h"
 
 static struct address_table pending;
 static uint64_t disclaiming_kinds;
@@ -39,7 +38,8 @@ static void ask_and_free(void *block, void *kind) {
 
 static void hold_back_contents(const struct block *block, void *marker) {
     if (boehm_kinds[block->span->kind].disclaim_keeps_contents && block_is_unreached(block))
-        keep_contents(marker, (void *)block->start);
+        mark_contents(marker, block);
+    marker_drain_if_long(marker);
 }
 
 static void condemn(const struct block *block, void *deferred) {
@@ -55,6 +55,7 @@ void disclaim_select(struct marker *marker, struct block_queue *deferred) {
     address_table_trim(&pending);
     size_t waiting = block_queue_length(deferred);
     visit_blocks(disclaiming_kinds, hold_back_contents, marker);
+    marker_drain(marker);
     visit_blocks(disclaiming_kinds, condemn, deferred);
     block_queue_mark(deferred, marker, waiting);
     marker_drain(marker);

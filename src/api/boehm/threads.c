@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "api/boehm/layer.h"
+#include "mark/crew.h"
 #include "world/world.h"
 
 EXPORT char *GC_stackbottom;
@@ -121,6 +122,7 @@ static void *run_registered(void *record) {
 
 EXPORT int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                              void *(*run)(void *), void *argument) {
+    GC_start_mark_threads();
     struct thread_start *start = GC_malloc_uncollectable(sizeof *start);
     if (!start)
         return EAGAIN;
@@ -139,6 +141,8 @@ SYNONYM(GC_call_with_gc_active, GC_do_blocking);
 
 EXPORT void GC_allow_register_threads(void) {
     boehm_start();
+    STORE_RELAXED(boehm.expects_markers, true);
+    STORE_RELAXED(GC_parallel, (int)crew_size() - 1);
 }
 
 SYNONYM(GC_start_mark_threads, GC_allow_register_threads);
