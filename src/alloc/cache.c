@@ -161,6 +161,23 @@ void cache_flush(struct cache *cache) {
     }
 }
 
+bool cache_put(struct cache *cache, const struct block *block) {
+    unsigned kind = block->span->kind;
+    struct slot_group *group = &cache->groups[kind][block->span->size_class];
+    uintptr_t base = block->start - block->slot % 64 * block->size;
+    if (group->mask && group->base != base)
+        return false;
+    void *start = (void *)block->start;
+    if (kinds[kind].zeroed)
+        memset(start, 0, block->size);
+    cache->kinds_used |= 1U << kind;
+    group->base = base;
+    group->size = block->size;
+    STORE_RELEASE(group->mask, group->mask | (uint64_t)1 << (block->slot % 64));
+    HOLD_POINTER(start);
+    return true;
+}
+
 void slot_free(const struct block *block) {
     struct arena *arena = arena_numbered(block->span->arena);
     any_word *start = (any_word *)block->start;

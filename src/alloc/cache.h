@@ -94,6 +94,8 @@ bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class);
 /* Returns half of a stack to the arenas, or everything that the cache holds. */
 void cache_make_room(struct cache *cache, size_t size_class);
 void cache_flush(struct cache *cache);
+/* Frees a small block of any kind but malloc into its group; false if that holds other slots. */
+bool cache_put(struct cache *cache, const struct block *block);
 /* Frees a small block of any kind without a cache. */
 void slot_free(const struct block *block);
 

@@ -109,16 +109,20 @@ static void release_to_cache(struct cache *cache, const struct block *block) {
 
 void release(const struct block *block) {
     struct span *span = block->span;
-    if (runtime.counts_calls || span->kind != KIND_MALLOC)
-        ADD_RELAXED(totals.freed[span_pool(span)], block->size);
+    size_t *freed = &totals.freed[span_pool(span)];
+    /* An atomic addition would cost more than the rest; threads may lose each other's counts. */
+    if (runtime.counts_calls)
+        ADD_RELAXED(*freed, block->size);
+    else if (span->kind != KIND_MALLOC)
+        STORE_RELAXED(*freed, LOAD_RELAXED(*freed) + block->size);
     if (span->size_class == 0) {
         large_free(span, (void *)block->start);
         return;
     }
-    struct cache *cache = span->kind == KIND_MALLOC ? cache_for_freeing() : NULL;
-    if (cache)
+    struct cache *cache = cache_for_freeing();
+    if (cache && span->kind == KIND_MALLOC)
         release_to_cache(cache, block);
-    else
+    else if (!cache || !cache_put(cache, block))
         slot_free(block);
 }
 

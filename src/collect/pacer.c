@@ -8,7 +8,7 @@
 #include "heap/page_runs.h"
 #include "heap/usage.h"
 
-enum { DEFAULT_GROWTH_PERCENT = 70, DEFAULT_DIVISOR = 3 };
+enum { DEFAULT_GROWTH_PERCENT = 80, DEFAULT_DIVISOR = 3 };
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
@@ -31,7 +31,7 @@ static struct {
     uint64_t cost_ns;
     size_t minors;
     size_t penalty, fulls_owed; /* periods to go without minor cycles, after one did not pay */
-    bool minor, minor_is_next;
+    bool minor, minor_is_next, requested;
     uint64_t started_ns;
     size_t bytes_before, bytes_after;
 } period;
@@ -70,6 +70,7 @@ void pacer_count(enum pool pool, size_t bytes) {
 
 bool pacer_begin_gc(bool may_be_minor) {
     period.minor = may_be_minor && period.minor_is_next;
+    period.requested = !may_be_minor;
     period.started_ns = monotonic_ns();
     period.bytes_before = pool_bytes(POOL_COLLECTED);
     return period.minor;
@@ -83,7 +84,11 @@ static void begin_period(size_t live, size_t scanned_bytes, uint64_t cost_ns) {
     size_t allocated = period.bytes_before - min_size(period.bytes_after, period.bytes_before);
     /* While most new blocks survive, a minor cycle would free nothing. */
     bool growing = live > period.bytes_after + allocated / 2;
-    period.limit = max_size(live + max_size(growth, LEAST_GC_GROWTH), pacer.floor);
+    growth = max_size(growth, LEAST_GC_GROWTH);
+    /* When live data swings, room that the heap needed lately costs nothing at the peak. */
+    size_t recent =
+        period.requested ? 0 : min_size(period.limit - period.limit / 16, live + 3 * growth);
+    period.limit = max_size(max_size(live + growth, recent), pacer.floor);
     period.cost_ns = cost_ns;
     period.room = period.limit - live;
     period.minors = 0;

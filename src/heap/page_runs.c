@@ -3,13 +3,13 @@
 #include "heap/page_runs.h"
 
 #include "heap/heap.h"
+#include "heap/huge_pages.h"
 #include "os/zone.h"
 
 enum { HINT_COUNT = 24, EXACT_HINTS = 8 };
 
 #define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
-/* Below this, huge pages would show in a small program's footprint. */
-#define SMALL_HEAP MEGABYTES(4)
+#define LEAST_GROWTH MEGABYTES(4)
 #define ALWAYS_HELD MEGABYTES(8)
 /* Memory that is wanted back within this time was returned too soon. */
 #define REGRET_NS 2000000000
@@ -46,7 +46,7 @@ static void add_free(size_t first, size_t count) {
     }
 }
 
-static bool grow_to(size_t size, bool dense) {
+static bool grow_to(size_t size) {
     size_t count = PAGES_IN(size), bitmap_size = align_up(count, 64) / 8;
     /* The heap first: it is what an absurd request fails on. */
     if (!region_grow(REGION_HEAP, size) ||
@@ -60,9 +60,6 @@ static bool grow_to(size_t size, bool dense) {
         return false;
     runs.free = region_start(REGION_FREE_PAGES);
     runs.dirty = region_start(REGION_DIRTY_PAGES);
-    size_t huge_from = max_size(heap.size, SMALL_HEAP);
-    if (dense && size > huge_from)
-        memory_prefer_huge_pages((char *)heap.start + huge_from, size - huge_from);
     size_t first = max_size(runs.count, 1);
     add_free(first, count - first);
     runs.count = count;
@@ -71,10 +68,10 @@ static bool grow_to(size_t size, bool dense) {
 }
 
 /* Makes the heap reach at least to page `end`. */
-static bool grow(size_t end, bool dense) {
+static bool grow(size_t end) {
     size_t needed = align_up(end << HEAP_PAGE_SHIFT, HUGE_PAGE_SIZE);
-    size_t ample = align_up(heap.size + max_size(heap.size / 4, SMALL_HEAP), HUGE_PAGE_SIZE);
-    return (ample > needed && grow_to(ample, dense)) || grow_to(needed, dense);
+    size_t ample = align_up(heap.size + max_size(heap.size / 4, LEAST_GROWTH), HUGE_PAGE_SIZE);
+    return (ample > needed && grow_to(ample)) || grow_to(needed);
 }
 
 /* The first free run that is long enough, or failing that the one that the heap ends with. */
@@ -102,8 +99,9 @@ static void note_fresh_pages(size_t count) {
 
 static bool claim(size_t first, size_t count, bool dense, struct range *stale) {
     size_t end = first + count, limit = LOAD_RELAXED(runs.limit);
-    if ((limit && runs.used + count > PAGES_IN(limit)) || (end > runs.count && !grow(end, dense)))
+    if ((limit && runs.used + count > PAGES_IN(limit)) || (end > runs.count && !grow(end)))
         return false;
+    huge_pages_extend(end << HEAP_PAGE_SHIFT, dense);
     size_t first_dirty = bitmap_find(runs.dirty, first, end, true);
     *stale = (struct range){page_start(first_dirty),
                             page_start(bitmap_find_last(runs.dirty, first_dirty, end, true))};

@@ -12,7 +12,7 @@
 #include "os/processors.h"
 #include "world/world.h"
 
-enum { POOL_PIECES = 512, MOST_MARKERS = 64 };
+enum { POOL_PIECES = 512, MOST_MARKERS = 64, RETRY_EVERY = 12 };
 enum { SPIN_NS = 200000, IDLE_NS = 1000000000 };
 /* A marking that is over after this many bytes is not worth waking anyone for. */
 #define WORTH_SHARING KILOBYTES(64)
@@ -30,6 +30,42 @@ static struct {
     struct search search;
     struct words *pool;
 } crew __attribute__((aligned(64)));
+
+/* Sharing loses when the other processors are busy, or when the work is a list. So markings of each
+   sort are timed, and the slower way is tried again only now and then. */
+static struct trial {
+    double ns_per_byte[2]; /* alone, and shared */
+    size_t bytes_at_retry;
+    unsigned since_retry;
+} trials[2];
+
+static struct {
+    bool decided, shared;
+    uint64_t ns;
+    size_t bytes;
+} marking;
+
+static bool choose_sharing(struct trial *trial) {
+    bool better = trial->ns_per_byte[true] < 0.9 * trial->ns_per_byte[false];
+    bool retry =
+        ++trial->since_retry >= RETRY_EVERY || (!better && heap.size >= 2 * trial->bytes_at_retry);
+    if (retry) {
+        trial->since_retry = 0;
+        trial->bytes_at_retry = heap.size;
+    }
+    return LOAD_RELAXED(crew.hired) && (options.stress || better != retry);
+}
+
+void crew_review(const struct marker *marker) {
+    if (marking.bytes >= WORTH_SHARING) {
+        double *known = &trials[marker->search.pages != NULL].ns_per_byte[marking.shared];
+        double now = (double)marking.ns / (double)marking.bytes;
+        *known = *known > 0 ? (*known + now) / 2 : now;
+    }
+    if (marking.bytes >= WORTH_HIRING && LOAD_RELAXED(crew.hired) + 1 < crew_size())
+        STORE_RELAXED(crew.wanted, true);
+    marking = (__typeof__(marking)){0};
+}
 
 size_t crew_size(void) {
     static size_t size;
@@ -170,13 +206,17 @@ void crew_drain(struct marker *marker) {
         (!crew.pool && !(crew.pool = meta_alloc(POOL_PIECES * sizeof *crew.pool))))
         return;
     size_t before = marker->scanned_bytes;
+    uint64_t start = monotonic_ns();
+    if (!marking.decided)
+        marking.shared = choose_sharing(&trials[marker->search.pages != NULL]);
+    marking.decided = true;
     lock_acquire(&crew.lock);
     crew.search = marker->search;
     crew.scanned_bytes = 0;
     crew.overflowed = false;
     STORE_RELAXED(crew.working, 1);
     lock_release(&crew.lock);
-    work(marker, before + WORTH_SHARING);
+    work(marker, marking.shared ? before + WORTH_SHARING : SIZE_MAX);
     for (unsigned spins = 1; !all_done(); spins++) {
         if (take(marker))
             work(marker, 0);
@@ -189,7 +229,6 @@ void crew_drain(struct marker *marker) {
     marker->shares_marks = false;
     marker->scanned_bytes = crew.scanned_bytes;
     marker->overflowed = crew.overflowed;
-    if (marker->scanned_bytes - before >= WORTH_HIRING &&
-        LOAD_RELAXED(crew.hired) + 1 < crew_size())
-        STORE_RELAXED(crew.wanted, true);
+    marking.ns += monotonic_ns() - start;
+    marking.bytes += marker->scanned_bytes - before;
 }

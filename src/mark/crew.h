@@ -14,5 +14,7 @@ size_t crew_size(void);
 
 /* Empties the marker's stack with the crew's help, if there is any. */
 void crew_drain(struct marker *marker);
+/* Learns from a marking that has ended. */
+void crew_review(const struct marker *marker);
 
 #endif

@@ -46,6 +46,7 @@ struct marker *marker_begin(enum pool pool) {
 
 void marker_end(struct marker *marker) {
     struct meta_array smaller = {0};
+    crew_review(marker);
     if (marker->work.capacity > KEPT_WORK &&
         meta_array_reserve(&smaller, sizeof(struct words), LEAST_WORK)) {
         meta_array_free(&marker->work, sizeof(struct words));

@@ -40,6 +40,12 @@ static ALWAYS_INLINE bool is_displacement(size_t offset) {
            bitmap_test(pointer_rules.displacements, offset % LARGEST_DISPLACEMENT);
 }
 
+/* The block that a word points into, before its mark is tested. */
+struct target {
+    struct words contents;
+    size_t bit; /* in heap.unreached */
+};
+
 /* A free page leads to the bitmap of page 0, which is all clear. */
 static ALWAYS_INLINE struct target look_up(const struct page *pages, uintptr_t low,
                                            uintptr_t word) {
@@ -58,17 +64,21 @@ static ALWAYS_INLINE size_t clear_bit(uint64_t *unreached, size_t bit) {
     return before >> (bit % 64) & 1;
 }
 
-static void publish(const struct pending_marks *marks, const struct pending_marks *end) {
+static void publish(struct pending_marks *marks, size_t count) {
     uint64_t *unreached = heap.unreached[0];
+    struct pending_marks *end = marks;
+    for (size_t i = 0; i < count; i++) {
+        struct pending_marks next = *end = marks[i];
+        end += next.bits != 0;
+    }
     for (const struct pending_marks *next = marks; next < end; next++)
         prefetch_for_writing(&unreached[next->word]);
     for (; marks < end; marks++)
-        if (marks->bits)
-            __atomic_fetch_and(&unreached[marks->word], ~marks->bits, __ATOMIC_RELAXED);
+        __atomic_fetch_and(&unreached[marks->word], ~marks->bits, __ATOMIC_RELAXED);
 }
 
 void marker_publish(struct marker *marker) {
-    publish(marker->pending, marker->pending + PENDING_WORDS);
+    publish(marker->pending, PENDING_WORDS);
     memset(marker->pending, 0, sizeof marker->pending);
 }
 
@@ -76,12 +86,10 @@ void marker_publish(struct marker *marker) {
    collect in a private table and neighbours go out together. Two markers may then both scan a
    block, which does no harm. Returns 1 if this marker had not marked it. */
 static ALWAYS_INLINE size_t note_mark(struct marker *marker, size_t bit,
-                                      struct pending_marks **evicted) {
+                                      struct pending_marks *evicted) {
     struct pending_marks *entry = &marker->pending[bit / 64 % PENDING_WORDS], before = *entry;
-    size_t same = before.word == bit / 64;
-    uint64_t bits = before.bits & -same;
-    **evicted = before;
-    *evicted += !same;
+    uint64_t bits = before.bits & -(uint64_t)(before.word == bit / 64);
+    *evicted = (struct pending_marks){before.word, before.bits ^ bits};
     *entry = (struct pending_marks){bit / 64, bits | (uint64_t)1 << (bit % 64)};
     return ~bits >> (bit % 64) & 1;
 }
@@ -90,43 +98,63 @@ static ALWAYS_INLINE size_t peek_bit(const uint64_t *unreached, size_t bit) {
     return LOAD_RELAXED(unreached[bit / 64]) >> (bit % 64) & 1;
 }
 
-/* Keeps the entry only if `fresh`, and then starts to fetch the block. */
-static ALWAYS_INLINE struct words *push_if(struct words *top, struct words contents, size_t fresh) {
-    size_t keep = -(fresh & (contents.size != SCAN_NOTHING));
-    __builtin_prefetch((const char *)top + ((contents.start - (uintptr_t)top) & keep));
-    *top = contents;
-    return (struct words *)((char *)top + (sizeof *top & keep));
+/* The lines on either side hold the rest of the block, or blocks made with it that will be wanted
+   next. With a size of 0 it fetches what is at hand anyway, which is cheaper than a branch. */
+static ALWAYS_INLINE void prefetch_block(uintptr_t start, size_t size) {
+    uintptr_t at_hand = (uintptr_t)&heap;
+    const char *first = (const char *)(at_hand + ((start - at_hand) & -(uintptr_t)(size != 0)));
+    __builtin_prefetch(first);
+    __builtin_prefetch(first + 64);
+    __builtin_prefetch(first - 64);
+}
+
+/* Queues those of the targets that have a size. It is a pass of its own
+   because loads of marks must wait for the address of every earlier store. */
+static void push_targets(struct marker *marker, size_t count) {
+    struct words *bottom = work_of(marker) + marker->work.count, *top = bottom;
+    for (const struct words *target = marker->targets; count--; target++) {
+        size_t size = target->size;
+        *top = *target;
+        top += size != SCAN_NOTHING;
+    }
+    marker->work.count += (size_t)(top - bottom);
 }
 
 static ALWAYS_INLINE void mark_alone(struct marker *marker, size_t count, bool displaced) {
     const struct page *pages = heap.pages;
     uint64_t *unreached = heap.unreached[0];
     uintptr_t low = heap.start;
-    struct words *top = work_of(marker) + marker->work.count;
-    for (const uintptr_t *word = marker->candidates, *end = word + count; word < end; word++) {
-        struct target target = look_up(pages, low, *word);
-        if (!displaced || is_displacement(*word - target.contents.start))
-            top = push_if(top, target.contents, clear_bit(unreached, target.bit));
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t word = marker->candidates[i];
+        struct target target = look_up(pages, low, word);
+        bool valid = !displaced || is_displacement(word - target.contents.start);
+        size_t fresh = valid ? clear_bit(unreached, target.bit) : 0;
+        marker->targets[i] = (struct words){target.contents.start, target.contents.size & -fresh};
+        prefetch_block(target.contents.start, target.contents.size & -fresh);
     }
-    marker->work.count = (size_t)(top - work_of(marker));
+    push_targets(marker, count);
 }
 
 static ALWAYS_INLINE void mark_shared(struct marker *marker, size_t count, bool displaced) {
     const struct page *pages = heap.pages;
     uint64_t *unreached = heap.unreached[0];
     uintptr_t low = heap.start;
-    struct target *last = marker->targets;
-    for (const uintptr_t *word = marker->candidates, *end = word + count; word < end; word++) {
-        struct target target = *last = look_up(pages, low, *word);
-        last += peek_bit(unreached, target.bit) &
-                (!displaced || is_displacement(*word - target.contents.start));
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t word = marker->candidates[i];
+        struct target target = look_up(pages, low, word);
+        marker->targets[kept] = target.contents;
+        marker->candidates[kept] = target.bit;
+        kept += peek_bit(unreached, target.bit) &
+                (!displaced || is_displacement(word - target.contents.start));
     }
-    struct words *top = work_of(marker) + marker->work.count;
-    struct pending_marks *evicted = marker->evicted;
-    for (const struct target *target = marker->targets; target < last; target++)
-        top = push_if(top, target->contents, note_mark(marker, target->bit, &evicted));
-    marker->work.count = (size_t)(top - work_of(marker));
-    publish(marker->evicted, evicted);
+    for (size_t i = 0; i < kept; i++) {
+        struct words *target = &marker->targets[i];
+        target->size &= -note_mark(marker, marker->candidates[i], &marker->evicted[i]);
+        prefetch_block(target->start, target->size);
+    }
+    push_targets(marker, kept);
+    publish(marker->evicted, kept);
 }
 
 static size_t keep_searched_pages(struct marker *marker, size_t count) {
@@ -182,12 +210,12 @@ static ALWAYS_INLINE void follow_chain(struct marker *marker, bool shared) {
                 word -= displacement;
                 __asm__ volatile("");
             }
-            struct pending_marks *evicted = marker->evicted;
+            struct pending_marks evicted = {0, 0};
             bool fresh =
                 shared ? peek_bit(unreached, target.bit) && note_mark(marker, target.bit, &evicted)
                        : clear_bit(unreached, target.bit);
-            if (UNLIKELY(evicted != marker->evicted))
-                publish(marker->evicted, evicted);
+            if (UNLIKELY(evicted.bits))
+                __atomic_fetch_and(&unreached[evicted.word], ~evicted.bits, __ATOMIC_RELAXED);
             if (fresh && target.contents.size != SCAN_NOTHING)
                 *top++ = (struct words){word, target.contents.size};
         }

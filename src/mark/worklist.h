@@ -9,12 +9,6 @@
 enum { BATCH_PIECES = 64, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 512 };
 enum { MOST_CANDIDATES = (BATCH_BYTES + PIECE_BYTES) / sizeof(uintptr_t) };
 
-/* A block that a word points into, before its mark is tested. */
-struct target {
-    struct words contents;
-    size_t bit; /* in heap.unreached */
-};
-
 /* Marks that a marker has made but not yet written to one word of heap.unreached. */
 struct pending_marks {
     size_t word;
@@ -40,8 +34,8 @@ struct marker {
     word_filter *filter;
     struct words batch[BATCH_PIECES];
     uintptr_t candidates[MOST_CANDIDATES + FILTER_SLACK];
-    struct target targets[MOST_CANDIDATES];
-    struct pending_marks pending[PENDING_WORDS], evicted[MOST_CANDIDATES + 1];
+    struct words targets[MOST_CANDIDATES];
+    struct pending_marks pending[PENDING_WORDS], evicted[MOST_CANDIDATES];
 };
 
 /* NULL when memory is out. */
