@@ -12,14 +12,17 @@
 /* A 1-based array of elements up to this size is held from before its start. */
 enum { LARGEST_LEAD = 32 };
 /* The start of one block is also the end of the one before. Following that reading without limit
-   would run from one lost list to the next through the whole heap. */
+   would run from one lost list to the next through the whole heap. It is followed for some rounds
+   whatever they reach, and further while that is little. */
 enum { AMBIGUOUS_ROUNDS = 3 };
+#define DEEP_AMBIGUOUS_BYTES MEGABYTES(1)
 
 #define ADDRESS_BITS 0xffffffffffff
 
 static struct {
     struct meta_array neighbours; /* of uintptr_t: addresses that only the other reading keeps */
     uintptr_t key;
+    size_t bytes; /* searched so far */
     bool in_last_round;
 } search;
 
@@ -76,6 +79,7 @@ static bool may_hold_address(uintptr_t place, uint16_t lowest, uint16_t spread) 
 }
 
 static void search_range(void *marker, uintptr_t start, uintptr_t end) {
+    search.bytes += end - start;
     uint16_t lowest = (uint16_t)(heap.start >> 32);
     uint16_t spread = (uint16_t)(((heap.start + heap.size) >> 32) - lowest);
     for (uintptr_t place = start; place + sizeof(uintptr_t) <= end; place += 16) {
@@ -119,14 +123,16 @@ static void search_marked_blocks(struct marker *marker) {
 }
 
 static void follow_neighbours(struct marker *marker) {
-    for (int round = 1; round <= AMBIGUOUS_ROUNDS; round++) {
+    for (size_t round = 1; search.neighbours.count; round++) {
+        if (round <= AMBIGUOUS_ROUNDS)
+            search.bytes = 0;
         const uintptr_t *addresses = search.neighbours.items;
         struct block block;
         for (size_t i = 0; i < search.neighbours.count; i++)
             if (find_unreached(addresses[i], &block))
                 mark_block(marker, &block);
         search.neighbours.count = 0;
-        search.in_last_round = round == AMBIGUOUS_ROUNDS;
+        search.in_last_round = search.bytes > DEEP_AMBIGUOUS_BYTES;
         marker_drain(marker);
     }
     meta_array_free(&search.neighbours, sizeof(uintptr_t));

@@ -28,12 +28,21 @@ static void handle(int signal, siginfo_t *info, void *context) {
         chain.displaced(signal, info, context);
 }
 
+/* Go runs code on stacks too small for a signal frame, and takes SIGURG on a signal stack. Other
+   programs' signal stacks may be the ones too small, for a handler that resumes a call. */
+static bool needs_signal_stack(void) {
+    struct kernel_action urgent = {0};
+    syscall(SYS_rt_sigaction, SIGURG, NULL, &urgent, sizeof urgent.mask);
+    return urgent.flags & SA_ONSTACK;
+}
+
 bool stop_signal_claim(stop_signal_receiver *receiver) {
     struct kernel_action ours = {.handler = handle, RESTORER, .mask = ~(uint64_t)0}, current;
     if (syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &current, sizeof ours.mask) != 0)
         return false;
     if (current.handler == handle)
         return true;
+    ours.flags |= needs_signal_stack() ? SA_ONSTACK : 0;
     chain.receiver = receiver;
     chain.displaced = current.flags & SA_SIGINFO ? current.handler : NULL;
     return syscall(SYS_rt_sigaction, STOP_SIGNAL, &ours, NULL, sizeof ours.mask) == 0;

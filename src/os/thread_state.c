@@ -6,6 +6,8 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/single_threaded.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -126,6 +128,14 @@ NEVER_INLINE bool thread_state_run(thread_state_user *run, void *argument) {
     bool result = run_below(run, argument, spilled);
     __asm__ volatile("" : : : "memory");
     return result;
+}
+
+/* Such a child runs on its parent's descriptor, and a thread's clock number holds the id there. */
+bool borrows_threaded_memory(void) {
+    enum { CLOCK_TYPE_BITS = 3 };
+    clockid_t clock;
+    return !__libc_single_threaded && pthread_getcpuclockid(pthread_self(), &clock) == 0 &&
+           ~(clock >> CLOCK_TYPE_BITS) != gettid();
 }
 
 /* A descriptor records its stack as two adjacent words: the lowest address, and the size. */

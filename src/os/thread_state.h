@@ -23,6 +23,10 @@ void thread_state_from_signal(struct thread_state *state, const void *context);
 typedef bool thread_state_user(const struct thread_state *state, void *argument);
 bool thread_state_run(thread_state_user *run, void *argument);
 
+/* True in the child of vfork in a process that has had threads: they may be running in this
+   memory, out of its sight. */
+bool borrows_threaded_memory(void);
+
 /* The stack that glibc made or was given for the thread with this descriptor, which lies in
    `mapping`. Empty for the main thread, or if the descriptor is not as expected. */
 struct range thread_stack(uintptr_t descriptor, const struct mapping *mapping);

@@ -245,6 +245,8 @@ void world_lend_heap(bool lent) {
 }
 
 const char *world_stop(const struct thread_state *self) {
+    if (borrows_threaded_memory())
+        return "this is the child of vfork";
     world_lend_heap(false);
     world.signal_mask = signals_block_all();
     world.self = self;

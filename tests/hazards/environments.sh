@@ -30,7 +30,7 @@ without_privileges() {
 
 under_gdb() {
     need gdb
-    expect_reclaimed gdb -nx -batch -ex 'handle SIG33 nostop noprint pass' \
+    expect_reclaimed gdb -nx -batch \
         -ex "set exec-wrapper env LD_PRELOAD='$LIBCGC'" -ex run --args "$LEAKER" 512
 }
 
@@ -92,6 +92,11 @@ a_program_on_libgc_sleeps_through_stops() {
     LD_LIBRARY_PATH=$BUILD/lib/cgc ./sleeper
 }
 
+threads_older_than_a_dlopen_of_the_library_are_scanned() {
+    $CC -O1 -pthread "$SOURCE/tests/hazards/late_loader.c" -ldl -o late_loader
+    timeout 120 ./late_loader "$LIBCGC"
+}
+
 python_ctypes_stops_reclaiming() {
     need /usr/bin/python3
     preloaded CGC_STATS=1 CGC_STRESS=256K /usr/bin/python3 -c \
@@ -109,4 +114,5 @@ run_cases under_an_address_space_limit on_one_cpu without_privileges under_gdb u
     without_proc_it_is_an_allocator beside_a_library_that_allocates_first \
     cplusplus_new_and_delete_reach_the_collector dlopen_still_searches_the_callers_runpath \
     a_static_program_sleeps_through_stops a_program_on_libgc_sleeps_through_stops \
+    threads_older_than_a_dlopen_of_the_library_are_scanned \
     python_ctypes_stops_reclaiming starting_true_adds_under_a_mebibyte

@@ -92,6 +92,12 @@ void await_cycles(unsigned count) {
         usleep(500);
 }
 
+void drop_privileges(void) {
+    enum { NOBODY = 65534 };
+    if (setuid(NOBODY))
+        check_skip("needs root");
+}
+
 pthread_t start_thread(void *(*run)(void *), void *argument) {
     pthread_t thread;
     CHECK_EQ(pthread_create(&thread, NULL, run, argument), 0);

@@ -35,6 +35,9 @@ void stop_constant_collection(void);
 /* Waits for that many further cycles. */
 void await_cycles(unsigned count);
 
+/* Or skips the case. The kernel then refuses /proc/self/pagemap and /proc/self/mem. */
+void drop_privileges(void);
+
 pthread_t start_thread(void *(*run)(void *), void *argument);
 void *join_thread(pthread_t thread);
 /* Loads a library that the build put beside the tests. */

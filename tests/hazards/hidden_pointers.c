@@ -307,7 +307,7 @@ PLACE(in_a_system_v_message) {
     msgctl(queue, IPC_RMID, NULL); /* or it would outlive the test */
 }
 
-TEST(other_leaks_are_reclaimed_with_every_place_in_use) {
+static void check_every_place_at_once(void) {
     hidden_pointer blocks[MOST_PLACES] = {0};
     end_start_up();
     for (int i = 0; i < place_count; i++)
@@ -315,6 +315,33 @@ TEST(other_leaks_are_reclaimed_with_every_place_in_use) {
     check_leak_levels_off();
     for (int i = 0; i < place_count; i++)
         check_intact(blocks[i]);
+}
+
+TEST(other_leaks_are_reclaimed_with_every_place_in_use) {
+    check_every_place_at_once();
+}
+
+TEST(other_leaks_are_reclaimed_with_every_place_in_use_after_setuid) {
+    open_plugin("plugin.so", 0); /* while its folder can be read */
+    drop_privileges();
+    check_every_place_at_once();
+}
+
+static NOINLINE hidden_pointer link_blocks_by_their_ends(int count) {
+    hidden_pointer first = new_block();
+    char *end = (char *)reveal(first) + BLOCK_BYTES;
+    for (int i = 1; i < count; i++) {
+        char **block = calloc(1, BLOCK_BYTES);
+        *block = end;
+        end = (char *)block + BLOCK_BYTES;
+    }
+    STORE(end);
+    return first;
+}
+
+TEST(at_the_end_of_a_chain_of_pointers_one_past_the_end) {
+    end_start_up();
+    check_survives(link_blocks_by_their_ends(1000));
 }
 
 static NOINLINE void queue_for_process(char *block) {

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, NOBODY = 65534, WRITABLE = PROT_READ | PROT_WRITE };
+enum { PAGE = 4096, WRITABLE = PROT_READ | PROT_WRITE };
 
 static char *map(size_t size, int protection, int flags, int file) {
     char *start = mmap(NULL, size, protection, flags | MAP_NORESERVE, file, 0);
@@ -19,12 +19,6 @@ static NOINLINE hidden_pointer store_new_block(void *place) {
     hidden_pointer block = new_block();
     *(void **)place = reveal(block);
     return block;
-}
-
-/* The kernel then refuses /proc/self/pagemap and /proc/self/mem. */
-static void drop_privileges(void) {
-    if (setuid(NOBODY))
-        check_skip("needs root");
 }
 
 #define TEST_ALSO_AFTER_SETUID(name) \

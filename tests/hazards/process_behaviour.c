@@ -181,13 +181,45 @@ TEST(vfork_and_posix_spawn_work_during_stops) {
         pid_t child;
         CHECK_EQ(posix_spawnp(&child, "true", NULL, NULL, arguments, environ), 0);
         check_succeeds(child);
-        child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+        child = vfork();
         if (child == 0) {
             execvp("true", arguments);
             _exit(1);
         }
         check_succeeds(child);
     }
+}
+
+TEST(the_child_of_vfork_does_not_collect_behind_running_threads) {
+    check_held_by(start_blocking_thread);
+    pid_t child = vfork();
+    if (child == 0)
+        _exit(lost_blocks_are_reclaimed()); // NOLINT(clang-analyzer-unix.Vfork): programs do this
+    check_succeeds(child);
+    check_survives(held_block);
+}
+
+static char tiny_stack[16 * KIB];
+
+/* Waits with 256 bytes of stack to spare, as a goroutine may. */
+static void *hold_on_tiny_stack(void *unused) {
+    sigaltstack(&(stack_t){.ss_sp = malloc(32 * KIB), .ss_size = 32 * KIB}, NULL);
+    __asm__ volatile("mov %0, %%rsp; call *%1"
+                     :
+                     : "r"((uintptr_t)(tiny_stack + sizeof tiny_stack) & -16),
+                       "r"(hold_block_forever));
+    return unused;
+}
+
+static void start_thread_as_go_does(void) {
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = fail_on_signal, .sa_flags = SA_ONSTACK},
+              NULL);
+    start_thread(hold_on_tiny_stack, NULL);
+}
+
+TEST(a_runtime_with_tiny_stacks_is_stopped_on_its_signal_stacks) {
+    check_held_by(start_thread_as_go_does);
+    CHECK(is_filled(tiny_stack, 0, sizeof tiny_stack - 256));
 }
 
 static int count_entries(const char *path) {
