@@ -76,7 +76,7 @@ typedef uint64_t snapshot_place;
 enum { SNAPSHOT_OFFSET_BITS = 48, SNAPSHOT_MAX_MODULE = 0xffff };
 
 static inline snapshot_place snapshot_place_in(uint32_t module, uint64_t offset) {
-    return (uint64_t)module << SNAPSHOT_OFFSET_BITS | offset;
+    return module * (UINT64_C(1) << SNAPSHOT_OFFSET_BITS) | offset;
 }
 
 static inline uint32_t snapshot_place_module(snapshot_place place) {

@@ -11,6 +11,7 @@ every_option_is_in_the_help_and_the_manual() {
     while read -r variable option; do
         expect_match "^  --$option " help
         expect_match "^\.BI? --$option( |\$)" manual
+        expect_match "\`${variable}[=\`]" "$SOURCE/docs/settings.md"
         expect_equal "$variable" "CGC_$(echo "$option" | tr 'a-z-' 'A-Z_')"
     done <rows
 }
