@@ -22,7 +22,7 @@ dist_man_MANS =
 EXTRA_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE CHANGELOG.md docs/report.png
 
 include src/library.am
 include src/leak/leak.am
