@@ -17,12 +17,12 @@ static void keep_target(const void *address) {
 
 WRAPPER(int, sigqueue, (pid_t process, int signal, union sigval value)) {
     keep_target(value.sival_ptr);
-    return next_calls()->sigqueue(process, signal, value);
+    return NEXT(sigqueue)(process, signal, value);
 }
 
 WRAPPER(int, pthread_sigqueue, (pthread_t thread, int signal, union sigval value)) {
     keep_target(value.sival_ptr);
-    return next_calls()->pthread_sigqueue(thread, signal, value);
+    return NEXT(pthread_sigqueue)(thread, signal, value);
 }
 
 WRAPPER(int, mq_notify, (mqd_t queue, const struct sigevent *event)) {
@@ -30,7 +30,7 @@ WRAPPER(int, mq_notify, (mqd_t queue, const struct sigevent *event)) {
         keep_target(event->sigev_value.sival_ptr);
     if (event && event->sigev_notify == SIGEV_THREAD && event->sigev_notify_attributes)
         malloc_cycle_stop_reclaiming("mq_notify leaves glibc's copy of attributes with the kernel");
-    return next_calls()->mq_notify(queue, event);
+    return NEXT(mq_notify)(queue, event);
 }
 
 WRAPPER(int, msgsnd, (int queue, const void *message, size_t size, int flags)) {
@@ -41,5 +41,5 @@ WRAPPER(int, msgsnd, (int queue, const void *message, size_t size, int flags)) {
         keep_target(address);
     }
     ANNOUNCE(SYS_msgsnd);
-    return next_calls()->msgsnd(queue, message, size, flags);
+    return NEXT(msgsnd)(queue, message, size, flags);
 }

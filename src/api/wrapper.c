@@ -2,27 +2,37 @@
    stop handler can see it through, and passes it on unchanged. */
 #include "api/wrapper.h"
 
-#include <dlfcn.h>
+#include <errno.h>
+#include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include "os/stop_signal.h"
+#include "os/symbols.h"
 
-struct next_calls next_definitions;
+/* A program that looks for a call newer than its glibc finds the wrapper. */
+static long not_implemented(void) {
+    errno = ENOSYS;
+    return -1;
+}
 
-/* All at once and early: dlsym is unsafe in a signal handler, and it clears dlerror. */
-__attribute__((constructor(101))) void find_next_definitions(void) {
-#define CALL(form, result, name, ...) next_definitions.name = dlsym(RTLD_NEXT, #name);
-#include "api/wrapped_calls.def"
-#undef CALL
-    next_definitions.found = true;
+void *find_next_definition(const char *name) {
+    void *next = symbol_next(name);
+    return next ? next : (void *)not_implemented;
 }
 
 #define BLOCKING(result, name, number, parameters, arguments) \
     WRAPPER(result, name, parameters) {                       \
         ANNOUNCE(number);                                     \
-        return next_calls()->name arguments;                  \
+        return NEXT(name) arguments;                  \
     }
 
 /* Around a call that takes a mask, no signal is let in but through that mask. The stop handler
@@ -46,15 +56,13 @@ static const sigset_t *narrow_signals(struct narrowed_signals *signals, const si
         if (mask)                                            \
             mask = narrow_signals(&signals, mask);           \
         ANNOUNCE(number);                                    \
-        result returned = next_calls()->name arguments;      \
+        result returned = NEXT(name) arguments;      \
         if (mask)                                            \
             signals_restore(signals.outside);                \
         return returned;                                     \
     }
 
-#define SPECIAL(...)
-#define CALL(form, ...) form(__VA_ARGS__)
-#include "api/wrapped_calls.def"
+#include "api/blocking_calls.def"
 
 WRAPPER(long, syscall, (long number, ...)) {
     long arguments[6];
@@ -64,6 +72,6 @@ WRAPPER(long, syscall, (long number, ...)) {
         arguments[i] = va_arg(list, long);
     va_end(list);
     ANNOUNCE(number);
-    return next_calls()->syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
+    return NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                                  arguments[4], arguments[5]);
 }

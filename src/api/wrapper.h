@@ -3,17 +3,6 @@
 #ifndef CGC_API_WRAPPER_H
 #define CGC_API_WRAPPER_H
 
-#include <mqueue.h>
-#include <poll.h>
-#include <semaphore.h>
-#include <signal.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
-#include <sys/sem.h>
-#include <sys/socket.h>
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include "world/resume.h"
 
 /* The C name differs from the symbol, so libc's inline forms and attributes do not apply. */
@@ -21,23 +10,16 @@
     EXPORT result wrap_##name parameters __asm__(#name); \
     result wrap_##name parameters
 
-/* The definitions that come after ours: libc's, or those of another preloaded library. */
-struct next_calls {
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define CALL(form, result, name, number, parameters, arguments) result(*name) parameters;
-#include "api/wrapped_calls.def"
-#undef CALL
-    bool found;
-};
+void *find_next_definition(const char *name);
 
-extern INTERNAL struct next_calls next_definitions;
-void find_next_definitions(void);
-
-static inline const struct next_calls *next_calls(void) {
-    if (UNLIKELY(!next_definitions.found))
-        find_next_definitions();
-    return &next_definitions;
-}
+/* The definition that comes after a wrapper: libc's, or that of another preloaded library. */
+#define NEXT(name)                                           \
+    ({                                                       \
+        static __typeof__(&wrap_##name) next;                \
+        if (UNLIKELY(!LOAD_RELAXED(next)))                   \
+            STORE_RELAXED(next, find_next_definition(#name)); \
+        LOAD_RELAXED(next);                                  \
+    })
 
 /* Tells the stop handler about the system call that is made in the rest of this scope. */
 #define ANNOUNCE(number)                                                     \
