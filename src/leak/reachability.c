@@ -66,9 +66,9 @@ static void mark_root(void *context, uintptr_t start, uintptr_t end) {
 
 static void mark_if_root(void *marker, const struct checked_block *checked) {
     struct block block;
-    if (!checked->is_kept && checked->kind == KIND_MALLOC)
+    bool is_root = checked->is_kept || checked->kind != KIND_MALLOC;
+    if (!is_root || !heap_find_block(checked->start, &block))
         return;
-    heap_find_block(checked->start, &block);
     mark_block(marker, &block);
     if (!kinds[checked->kind].has_pointers)
         mark_range(marker, block.start, block.start + block.size);

@@ -20,15 +20,15 @@ check() {
     timeout 60 "$CGC" leaks --json report.json "$@" 2>report
 }
 
-# query JQ_FILTER [FILE]
+# query JQ_FILTER
 query() {
     need jq
-    jq -r "$1" "${2:-report.json}"
+    jq -r "$1" report.json
 }
 
-# totals [FILE]: as in "direct 24/1 indirect 0/0", which is bytes/blocks.
+# Prints as in "direct 24/1 indirect 0/0", which is bytes/blocks.
 totals() {
-    query '.totals | "direct \(.direct.bytes)/\(.direct.blocks) indirect \(.indirect.bytes)/\(.indirect.blocks)"' "$@"
+    query '.totals | "direct \(.direct.bytes)/\(.direct.blocks) indirect \(.indirect.bytes)/\(.indirect.blocks)"'
 }
 
 # callers BYTES: the functions, innermost first, in the stack of the site of that size.

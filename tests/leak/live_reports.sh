@@ -10,8 +10,8 @@ expect_exact_reports() {
     exec 3>input
     read -r _ <output
     for _ in $(seq "$2"); do
-        timeout 60 "$CGC" report "$daemon" >report
-        expect_match ': 123 bytes in 1 block lost' report
+        timeout 60 "$CGC" report "$daemon" >live
+        expect_match ': 123 bytes in 1 block lost' live
     done
     exec 3>&-
     wait "$daemon" || fail "$(cat log)"

@@ -36,7 +36,7 @@ a_program_can_ask_about_one_block() {
 
 collected_blocks_are_explained_in_every_mode() {
     for mode in collect manual leaks; do
-        preloaded CGC_MODE=$mode "$HOLDERS" collected_block >output 2>report
+        preloaded CGC_MODE="$mode" "$HOLDERS" collected_block >output 2>report
         expect_equal "$(cat output)" 1
         expect_match 'global variable registry' report
         expect_match 'pointer at \+16' report

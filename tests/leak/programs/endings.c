@@ -95,7 +95,7 @@ static void with_a_locked_stream(void) {
 
 static void *churn(void *result) {
     sem_post(&started);
-    for (size_t size = 1; !result; size = size * 5 % 99991)
+    for (size_t size = 1; size; size = size * 5 % 99991)
         free(realloc(parent_of(NULL, size + 8), size));
     return result;
 }

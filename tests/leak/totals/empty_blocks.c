@@ -6,6 +6,6 @@ static void *volatile kept;
 
 int main(void) {
     for (int i = 0; i < 6; i++)
-        kept = malloc(0);
+        kept = malloc(0); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
     return 0;
 }
