@@ -31,7 +31,8 @@ static bool describe(const struct block *block, struct checked_block *checked) {
 
 bool checked_block_at(uintptr_t address, struct checked_block *checked) {
     struct block block;
-    return heap_find_block(address, &block) && describe(&block, checked);
+    return heap_find_block(address, &block) && describe(&block, checked) &&
+           address - block.start <= checked->size;
 }
 
 void checked_blocks_visit(block_visitor *visit, void *context) {

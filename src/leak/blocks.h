@@ -19,7 +19,8 @@ struct checked_block {
 typedef void block_visitor(void *context, const struct checked_block *block);
 typedef void pointer_visitor(void *context, const struct checked_block *target, size_t offset);
 
-/* The allocated block that holds `address`, if any. */
+/* The allocated block that `address` is in or just past, if any. The rest of its slot does not
+ * count. */
 bool checked_block_at(uintptr_t address, struct checked_block *block);
 /* Visits the allocated blocks in address order. */
 void checked_blocks_visit(block_visitor *visit, void *context);

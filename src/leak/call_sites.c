@@ -4,11 +4,13 @@
 #include "collect/runtime.h"
 #include "leak/depot.h"
 #include "leak/modules.h"
+#include "os/loaded_object.h"
 #include "os/meta.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 enum { FIRST_CAPACITY = 1 << 10 };
 
@@ -40,7 +42,7 @@ bool call_sites_start(void) {
 }
 
 void call_sites_prefer_libunwind(void) {
-    unwinder_step *step = libunwind_load();
+    unwinder_step *step = getauxval(AT_BASE) ? libunwind_load() : NULL;
     if (step)
         learner.step = step;
 }
@@ -86,10 +88,8 @@ static bool make_room(void) {
 }
 
 /* Linked statically, the library's frames cannot be told from the program's. */
-static bool is_ours(const struct dl_find_object *object) {
-    struct dl_find_object ours;
-    return _dl_find_object((void *)is_ours, &ours) == 0 &&
-           ours.dlfo_link_map == object->dlfo_link_map && ours.dlfo_link_map->l_prev;
+static bool is_ours(uintptr_t ip) {
+    return are_in_one_object(ip, (uintptr_t)is_ours) && !is_in_executable(ip);
 }
 
 const struct call_site *call_sites_learn(uintptr_t ip) {
@@ -105,7 +105,7 @@ const struct call_site *call_sites_learn(uintptr_t ip) {
     const struct call_site *site = entry_for(call_sites.table, ip);
     if (site->ip != ip)
         site = make_room() ? insert(call_sites.table, ip, frame_rule_learn(learner.step, ip),
-                                    is_ours(&object) ? 0 : modules_place_of(ip))
+                                    is_ours(ip) ? 0 : modules_place_of(ip))
                            : &last;
     lock_release(&stacks_lock);
     errno = saved_errno;

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/finalizers.h"
+#include "leak/tracking.h"
+#include "os/kernel_data.h"
 #include "os/live_frames.h"
 #include "os/pagemap.h"
 #include "os/proc.h"
@@ -59,9 +62,30 @@ static void visit_strict_roots(range_visitor *visit, void *context) {
     roots_visit(ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL, visit_trimmed, &trimmer);
 }
 
+/* The marker alone would accept any address in a slot. One in the unused end of a slot is chance,
+   or is meant for the next block, and what it hid would depend on where blocks lie. */
+static void mark_strictly(struct marker *marker, uintptr_t word) {
+    struct block block;
+    if (heap_find_block(word, &block) && block_is_unreached(&block) &&
+        word - block.start <= block.size - note_of(&block).slack)
+        mark_block(marker, &block);
+}
+
+static void mark_words(void *marker, uintptr_t start, uintptr_t end) {
+    for (uintptr_t at = align_up(start, sizeof at); at + sizeof at <= end; at += sizeof at)
+        mark_strictly(marker, *(const any_word *)at);
+}
+
+static void mark_kernel_data(void *marker, uintptr_t start, uintptr_t end) {
+    for (uintptr_t word; start + sizeof word <= end; start++) {
+        memcpy(&word, (const void *)start, sizeof word);
+        mark_strictly(marker, word);
+    }
+}
+
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {
     const struct root *root = context;
-    mark_range_now(root->context, start, end, true);
+    mark_words(root->context, start, end);
 }
 
 static void mark_if_root(void *marker, const struct checked_block *checked) {
@@ -75,7 +99,10 @@ static void mark_if_root(void *marker, const struct checked_block *checked) {
 }
 
 void mark_live_blocks(struct marker *marker) {
+    marker_divert(marker, mark_words);
     checked_blocks_visit(mark_if_root, marker);
+    finalizers_mark_roots(marker);
+    kernel_data_visit(mark_kernel_data, marker);
     visit_strict_roots(mark_root, marker);
     marker_drain(marker);
 }

@@ -1,15 +1,18 @@
-/* Copies the start-up facts, and looks for the `cgc` command beside the library. */
+/* Copies the start-up facts, and looks for the `cgc` command beside the library, or on PATH if the
+   library is part of the executable. */
 #include "leak/start_up.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "leak/buffer.h"
 #include "leak/modules.h"
+#include "os/loaded_object.h"
 #include "os/meta.h"
 
 struct start_up start_up;
@@ -33,22 +36,42 @@ static char **environment_for_command(void) {
     return buffer_append(&kept, &(char *){NULL}, sizeof(char *)) ? kept.data : NULL;
 }
 
+/* A library in /tmp/lib must not run whatever another user has put in /tmp/bin. */
+static bool try_command(char *path, const char *folder, size_t length, const char *rest,
+                        uid_t owner) {
+    struct stat *file = &start_up.command_file;
+    (void)snprintf(path, PATH_MAX, "%.*s/%s", (int)length, folder, rest);
+    if (path[0] == '/' && stat(path, file) == 0 && (file->st_uid == 0 || file->st_uid == owner))
+        start_up.command = copy_of(path);
+    return start_up.command != NULL;
+}
+
+/* The second place is for a library in lib/x86_64-linux-gnu. */
+static void find_beside(char *path, const char *library) {
+    const char *slash = strrchr(library, '/');
+    struct stat file;
+    if (slash && stat(library, &file) == 0 &&
+        !try_command(path, library, slash - library, "../bin/cgc", file.st_uid))
+        try_command(path, library, slash - library, "../../bin/cgc", file.st_uid);
+}
+
+static void find_on_path(char *path) {
+    for (const char *folder = getenv("PATH"); folder && *folder;) {
+        size_t length = strcspn(folder, ":");
+        if (length && try_command(path, folder, length, "cgc", geteuid()))
+            return;
+        folder += length + (folder[length] == ':');
+    }
+}
+
 static void find_command(char *path) {
     uint32_t module = snapshot_place_module(modules_place_of((uintptr_t)find_command));
-    const char *library = module ? modules_get(module)->path : "";
-    const char *slash = strrchr(library, '/');
-    struct stat library_file;
-    if (!slash || getauxval(AT_SECURE) || stat(library, &library_file) != 0)
+    if (getauxval(AT_SECURE) || !module)
         return;
-    /* The second is for a library in lib/x86_64-linux-gnu. */
-    static const char *const places[] = {"../bin/cgc", "../../bin/cgc"};
-    for (size_t i = 0; i < sizeof places / sizeof *places && !start_up.command; i++) {
-        (void)snprintf(path, PATH_MAX, "%.*s/%s", (int)(slash - library), library, places[i]);
-        struct stat *file = &start_up.command_file;
-        /* A library in /tmp/lib must not run whatever another user has put in /tmp/bin. */
-        if (stat(path, file) == 0 && (file->st_uid == 0 || file->st_uid == library_file.st_uid))
-            start_up.command = copy_of(path);
-    }
+    if (is_in_executable((uintptr_t)find_command))
+        find_on_path(path);
+    else
+        find_beside(path, modules_get(module)->path);
 }
 
 void start_up_record(void) {

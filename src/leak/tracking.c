@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "alloc/caches.h"
 #include "base/log.h"
@@ -10,6 +11,7 @@
 #include "collect/allocate.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
+#include "heap/usage.h"
 #include "leak/call_sites.h"
 #include "leak/trace.h"
 #include "os/zone.h"
@@ -31,7 +33,7 @@ enum { RETIRED_BYTES = 1 << 20, LARGE_DISCOUNT = 64 };
 #endif
 
 static struct {
-    bool has_started;
+    bool is_libc_ready, has_started;
     pthread_key_t key;
     size_t retired;
     struct note fresh; /* what every new note starts from */
@@ -52,7 +54,14 @@ static void end_thread(void *tracer) {
     tracer_free(tracer);
 }
 
+__attribute__((constructor(102))) static void note_libc_ready(void) {
+    tracking.is_libc_ready = true;
+}
+
+/* In a static program, libc allocates while it sets up the tables that tracing needs. */
 static bool start(void) {
+    if (!tracking.is_libc_ready && !getauxval(AT_BASE))
+        return false;
     if (!LOAD_ACQUIRE(tracking.has_started)) {
         lock_acquire(&stacks_lock);
         if (!tracking.has_started && call_sites_start() && depot_start())
@@ -167,6 +176,7 @@ static bool retire(const struct block *block) {
         (is_large && !memory_discard((void *)block->start, block->size)))
         return false;
     ADD_RELAXED(tracking.retired, cost);
+    usage_add(POOL_MALLOC, -(ptrdiff_t)block->size);
     ADD_RELAXED(totals.freed[POOL_MALLOC], block->size);
     ((struct note *)block->span->notes)[block->slot] = (struct note){.is_retired = true};
     if (!is_large) {

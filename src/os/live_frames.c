@@ -1,12 +1,13 @@
 /* Recovers an outer frame's registers with the compiler's unwinder. */
 #include "os/live_frames.h"
 
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <unwind.h>
 
+#include "os/frame_rule.h"
 #include "os/interrupted.h"
+#include "os/loaded_object.h"
 #include "os/thread_descriptor.h"
 
 /* The function of glibc that calls main. */
@@ -33,23 +34,19 @@ static _Unwind_Reason_Code find_by_sp(struct _Unwind_Context *context, void *arg
 }
 
 struct live_frames live_frames_from(uintptr_t sp) {
-    struct search search = {.sp = sp};
-    _Unwind_Backtrace(find_by_sp, &search);
+    struct search search = {.sp = sp, .found.sp = sp};
+    compiler_unwinder_walk(find_by_sp, &search);
     return search.found;
 }
 
+/* Linked statically, libc cannot be told from the program. */
 static bool is_in_libc(uintptr_t address) {
-    struct dl_find_object object, libc;
-    return _dl_find_object((void *)address, &object) == 0 &&
-           _dl_find_object((void *)start_main, &libc) == 0 &&
-           object.dlfo_link_map == libc.dlfo_link_map;
+    return are_in_one_object(address, (uintptr_t)start_main) && !is_in_executable(address);
 }
 
 static _Unwind_Reason_Code find_by_callee(struct _Unwind_Context *context, void *argument) {
     struct search *search = argument;
     uintptr_t function = _Unwind_GetRegionStart(context);
-    if (!search->found.sp) /* the most that can be said if the function is never found */
-        take_frame(context, &search->found);
     if (!search->frames_beyond) {
         search->frames_beyond = function == search->function;
         return _URC_NO_REASON;
@@ -64,8 +61,8 @@ static _Unwind_Reason_Code find_by_callee(struct _Unwind_Context *context, void 
 }
 
 struct live_frames live_frames_calling(void (*function)(int)) {
-    struct search search = {.function = (uintptr_t)function};
-    _Unwind_Backtrace(find_by_callee, &search);
+    struct search search = {.function = (uintptr_t)function, .found.sp = CALLER_FRAME().sp};
+    compiler_unwinder_walk(find_by_callee, &search);
     return search.found;
 }
 

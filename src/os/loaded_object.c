@@ -10,13 +10,30 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+static const struct link_map *object_at(uintptr_t address) {
+    struct dl_find_object object;
+    return _dl_find_object((void *)address, &object) == 0 ? object.dlfo_link_map : NULL;
+}
+
+static bool is_executable(const struct link_map *object) {
+    return object && !object->l_prev && !object->l_name[0];
+}
+
+bool is_in_executable(uintptr_t address) {
+    return is_executable(object_at(address));
+}
+
+bool are_in_one_object(uintptr_t one, uintptr_t other) {
+    return object_at(one) && object_at(one) == object_at(other);
+}
+
 struct segments {
     const Elf64_Phdr *first, *end;
 };
 
 static struct segments segments_of(const struct dl_find_object *object) {
     /* An executable with gaps is reported a segment at a time, so its header may lie elsewhere. */
-    if (!object->dlfo_link_map->l_prev && !object->dlfo_link_map->l_name[0]) {
+    if (is_executable(object->dlfo_link_map)) {
         const Elf64_Phdr *first = (const Elf64_Phdr *)getauxval(AT_PHDR);
         return (struct segments){first, first + getauxval(AT_PHNUM)};
     }

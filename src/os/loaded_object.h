@@ -3,8 +3,11 @@
 #define CGC_OS_LOADED_OBJECT_H
 
 #include <dlfcn.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/basics.h"
+
+bool is_in_executable(uintptr_t address);
+bool are_in_one_object(uintptr_t one, uintptr_t other);
 
 /* Its file's absolute path, or the loader's name for it if /proc does not tell. */
 void loaded_object_path(const struct dl_find_object *object, char *path, size_t capacity);

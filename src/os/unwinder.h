@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <unwind.h>
 
 /* A function that is waiting for a call to return. */
 struct frame {
@@ -17,7 +18,9 @@ struct frame {
    taken to hold `others`. False if there is no information on the function. */
 typedef bool unwinder_step(struct frame *frame, uintptr_t others);
 
-/* Always there, even before the first constructor has run. */
+/* Has the compiler's unwinder visit the active frames, if it can. */
+void compiler_unwinder_walk(_Unwind_Trace_Fn visit, void *context);
+/* Needs no loading, so it works before the first constructor has run. */
 unwinder_step compiler_unwinder_step;
 
 /* Loads libunwind where the program cannot see its symbols. NULL if the library was built without

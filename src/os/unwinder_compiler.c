@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <unwind.h>
 
-#include "base/basics.h"
+#include "base/lock.h"
 
 enum { DWARF_RBP = 6 };
 
@@ -59,8 +59,23 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     return _URC_END_OF_STACK;
 }
 
+/* A static program has its tables only between constructors and destructors, and the unwinder
+   aborts without them. It sorts them on first use, calling malloc with a lock of its own held. */
+static bool has_tables(void) {
+    locks_held++;
+    bool found = _Unwind_FindEnclosingFunction((char *)has_tables + 1) != NULL;
+    locks_held--;
+    return found;
+}
+
+void compiler_unwinder_walk(_Unwind_Trace_Fn visit, void *context) {
+    if (has_tables())
+        _Unwind_Backtrace(visit, context);
+}
+
 bool compiler_unwinder_step(struct frame *frame, uintptr_t others) {
     struct walk walk = {.frame = frame};
-    backtrace_as_if_called_by(visit_frame, &walk, frame, others);
+    if (has_tables())
+        backtrace_as_if_called_by(visit_frame, &walk, frame, others);
     return walk.found_caller;
 }

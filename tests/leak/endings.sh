@@ -55,6 +55,16 @@ the_library_reports_without_the_command() {
     expect_match "$TOTAL" report
 }
 
+the_static_library_finds_the_command_on_the_path() {
+    for linking in -pie -static; do
+        compile totals/cycle.c program -O2 "$linking" "$BUILD/lib/libcgc.a" 2>warnings
+        PATH=$BUILD/bin:$PATH CGC_MODE=leaks CGC_JSON=report.json ./program 2>report
+        expect_equal "$(totals)" "direct 200/1 indirect 430/2"
+        expect_match '#. main .*cycle.c' report
+        rm report.json
+    done
+}
+
 the_same_run_gives_the_same_report() {
     compile totals/random_graph.c program -O2
     for run in 1 2 3; do
@@ -68,4 +78,4 @@ the_same_run_gives_the_same_report() {
 run_cases every_ending_has_one_report the_report_follows_the_programs_output \
     the_error_status_replaces_the_programs each_child_has_its_own \
     descriptor_numbers_are_the_usual_ones the_library_reports_without_the_command \
-    the_same_run_gives_the_same_report
+    the_static_library_finds_the_command_on_the_path the_same_run_gives_the_same_report
