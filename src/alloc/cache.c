@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#include "base/log.h"
-
 enum { STACK_BYTES = 65536, LONGEST_STACK = 256, SHORTEST_STACK = 4 };
 /* A thread's first refills of a class are small, in case they are its last. */
 enum { FIRST_REFILL_BYTES = 1024, REFILL_DOUBLINGS = 5 };
@@ -76,18 +74,23 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
            arena_take(arena, KIND_MALLOC, size_class, wanted - total, &groups[count]))
         total += count_bits(groups[count++].mask);
     /* Filled downwards, so that blocks are handed out in address order. */
-    void **bottom = stack->top, **next = stack->top += total;
-    for (size_t i = 0; i < count; i++)
-        for (uint64_t mask = groups[i].mask; mask; mask &= mask - 1)
-            *--next = (void *)(groups[i].base + lowest_bit(mask) * groups[i].size);
-    lock_release(&arena->lock);
-    for (size_t i = 0; i < count; i++) {
-        if (LOAD_RELAXED(scrubbing))
-            zero_slots(&groups[i]);
-        key_span_tail(&groups[i]);
+    void **next = stack->top + total;
+    uintptr_t secret = heap.free_secret;
+    *stack->top = NULL;
+    stack->top = next;
+    for (const struct slot_group *group = groups; group < groups + count; group++) {
+        uintptr_t base = group->base, size = group->size;
+        if (UNLIKELY(LOAD_RELAXED(scrubbing)))
+            zero_slots(group);
+        key_span_tail(group);
+        for (uint64_t mask = group->mask; mask; mask &= mask - 1) {
+            uintptr_t block = base + lowest_bit(mask) * size;
+            *(any_word *)block = block ^ secret;
+            *next-- = (void *)block;
+        }
     }
-    for (size_t i = 0; i < total; i++)
-        *(any_word *)bottom[i] = free_key((uintptr_t)bottom[i]);
+    stack->first = *stack->top;
+    lock_release(&arena->lock);
     return total > 0;
 }
 
@@ -105,36 +108,17 @@ bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
     return filled;
 }
 
-/* Gives back the top of a stack, down to `bottom` or to a block of another arena. Neighbours in
-   one word of a bitmap go together. */
-static void give_to_one_arena(struct block_stack *stack, void **bottom) {
-    void **top = stack->top;
-    const struct page *page = page_of((uintptr_t)top[-1]);
-    struct arena *arena = arena_numbered(page->arena);
-    lock_acquire(&arena->lock);
-    do {
-        size_t word = page_slot(page, (uintptr_t)top[-1]) / 64, size = page->slot_size;
-        struct span *span = &heap.spans[page->first_page];
-        uintptr_t base = page_start(page->first_page) + word * 64 * size, offset;
-        size_t extent = min_size(64, span->slots - word * 64) * size;
-        uint64_t mask = 0, reciprocal = page->reciprocal;
-        while (top > bottom && (offset = (uintptr_t)top[-1] - base) < extent) {
-            mask |= (uint64_t)1 << (offset * reciprocal >> 32);
-            top--;
-        }
-        if (UNLIKELY(!mask))
-            log_fatal("double free of %p", top[-1]);
-        arena_give(arena, span, word, mask);
-    } while (top > bottom && (page = page_of((uintptr_t)top[-1]))->arena == arena->number);
-    stack->top = top;
-    lock_release(&arena->lock);
-}
-
 static void shrink_stack(struct cache *cache, size_t size_class, size_t length) {
     struct block_stack *stack = &cache->stacks[size_class];
-    void **bottom = stack->limit - stack_capacity(size_class) + length;
-    while (stack->top > bottom)
-        give_to_one_arena(stack, bottom);
+    void **bottom = stack_bottom(cache, size_class) + length;
+    while (stack->top > bottom) {
+        struct arena *arena = arena_numbered(page_of((uintptr_t)stack->first)->arena);
+        lock_acquire(&arena->lock);
+        *stack->top = stack->first;
+        stack->top = arena_give_blocks(arena, bottom, stack->top);
+        stack->first = *stack->top;
+        lock_release(&arena->lock);
+    }
 }
 
 void cache_make_room(struct cache *cache, size_t size_class) {
@@ -153,7 +137,7 @@ static void give_group(struct slot_group *group) {
 
 void cache_flush(struct cache *cache) {
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        if (cache->stacks[size_class].top[-1])
+        if (cache->stacks[size_class].first)
             shrink_stack(cache, size_class, 0);
         for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
             if (cache->groups[lowest_bit(rows)][size_class].mask)

@@ -5,8 +5,10 @@
 
 #include "heap/arena.h"
 
-/* Free malloc blocks of one class, as a stack with NULL beneath it. */
+/* Free malloc blocks of one class, as a stack with NULL at the bottom. Its top entry is kept in
+   `first`, one load away; a thread stopped part-way through a change has it in the array too. */
 struct block_stack {
+    _Alignas(32) void *first;
     void **top;
     void **limit;
 };
@@ -30,12 +32,14 @@ extern INTERNAL __thread struct cache *fast_cache;
 /* `size` is small. NULL if the cache has none. */
 static ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
     struct block_stack *stack = &cache->stacks[class_for(size)];
-    void **top = stack->top;
-    any_word *block = top[-1];
+    any_word *block = stack->first;
     if (UNLIKELY(!block))
         return NULL;
+    void **top = stack->top - 1;
     HOLD_POINTER(block);
-    stack->top = top - 1;
+    stack->first = *top;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    stack->top = top;
     *block = 0;
     if (!block)
         __builtin_unreachable();
@@ -50,9 +54,11 @@ static ALWAYS_INLINE bool cache_push(struct cache *cache, size_t size_class, voi
     if (UNLIKELY(top == stack->limit) || UNLIKELY(*(any_word *)block == key))
         return false;
     *(any_word *)block = key;
-    *top = block;
+    *top = stack->first;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     stack->top = top + 1;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    stack->first = block;
     HOLD_POINTER(block);
     return true;
 }
@@ -101,6 +107,9 @@ void slot_free(const struct block *block);
 
 /* How many blocks a stack holds when full. */
 size_t stack_capacity(size_t size_class);
+static inline void **stack_bottom(const struct cache *cache, size_t size_class) {
+    return cache->stacks[size_class].limit - stack_capacity(size_class);
+}
 /* From now on, zero malloc slots as they enter a cache, so that old contents keep nothing alive. */
 void cache_start_scrubbing(void);
 

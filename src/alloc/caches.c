@@ -9,16 +9,10 @@
    Nor does it then reuse blocks that share cache lines with those of the thread that made them. */
 enum { FREES_BEFORE_CACHE = 16 };
 
-static void *no_blocks[1];
-#define NO_STACK \
-    { no_blocks + 1, no_blocks + 1 }
-#define NO_STACKS_4 NO_STACK, NO_STACK, NO_STACK, NO_STACK
-#define NO_STACKS_20 NO_STACKS_4, NO_STACKS_4, NO_STACKS_4, NO_STACKS_4, NO_STACKS_4
-static const struct cache no_cache = {
-    .stacks = {NO_STACK, NO_STACKS_20, NO_STACKS_20, NO_STACKS_20}};
-_Static_assert(CLASS_COUNT == 61, "no_cache has a stack for each class");
+/* Never written. */
+static struct cache no_cache;
 
-__thread struct cache *fast_cache = (struct cache *)&no_cache;
+__thread struct cache *fast_cache = &no_cache;
 __thread struct cache *own_cache;
 static __thread bool thread_ending;
 static __thread unsigned char uncached_frees;
@@ -35,7 +29,7 @@ static struct {
 
 void caches_bypass_fast_paths(void) {
     caches.bypassed = true;
-    fast_cache = (struct cache *)&no_cache;
+    fast_cache = &no_cache;
 }
 
 static struct cache *create(void) {
@@ -45,11 +39,11 @@ static struct cache *create(void) {
     struct cache *cache = meta_alloc(sizeof *cache + blocks * sizeof(void *));
     if (!cache)
         return NULL;
-    cache->stacks[0] = no_cache.stacks[0];
     void **next = cache->blocks;
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        cache->stacks[size_class].top = ++next;
-        cache->stacks[size_class].limit = next += stack_capacity(size_class);
+        cache->stacks[size_class].top = next;
+        cache->stacks[size_class].limit = next + stack_capacity(size_class);
+        next += stack_capacity(size_class) + 1; /* `first` is put there during a flush */
     }
     cache->next = caches.first;
     STORE_RELEASE(caches.first, cache);
@@ -75,7 +69,7 @@ static void retire(struct cache *cache) {
 
 static void end_thread(void *cache) {
     thread_ending = true;
-    fast_cache = (struct cache *)&no_cache;
+    fast_cache = &no_cache;
     own_cache = NULL;
     retire(cache);
 }
@@ -137,10 +131,15 @@ bool block_is_cached(const struct block *block) {
     if (*(any_word *)block->start != free_key(block->start))
         return false;
     /* The key alone could be the program's own data. Caches are never freed, so no lock. */
-    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next)
-        for (void **top = LOAD_RELAXED(cache->stacks[span->size_class].top); top[-1]; top--)
-            if ((uintptr_t)top[-1] == block->start)
+    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next) {
+        const struct block_stack *stack = &cache->stacks[span->size_class];
+        if ((uintptr_t)LOAD_RELAXED(stack->first) == block->start)
+            return true;
+        for (void **entry = stack_bottom(cache, span->size_class); entry < LOAD_RELAXED(stack->top);
+             entry++)
+            if ((uintptr_t)*entry == block->start)
                 return true;
+    }
     return false;
 }
 
@@ -153,8 +152,9 @@ static void exempt(uintptr_t first_slot, uint64_t mask) {
 void caches_exempt_slots(void) {
     for (struct cache *cache = caches.first; cache; cache = cache->next) {
         for (size_t size_class = 1; cache->in_use && size_class < CLASS_COUNT; size_class++) {
-            for (void **top = cache->stacks[size_class].top; top[-1]; top--)
-                exempt((uintptr_t)top[-1], 1);
+            void **top = cache->stacks[size_class].top;
+            for (void *block = cache->stacks[size_class].first; block; block = *--top)
+                exempt((uintptr_t)block, 1);
             for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1) {
                 const struct slot_group *group = &cache->groups[lowest_bit(rows)][size_class];
                 if (group->mask)
@@ -165,7 +165,15 @@ void caches_exempt_slots(void) {
 }
 
 void caches_drop_others(void) {
-    for (struct cache *cache = caches.first; cache; cache = cache->next)
-        if (cache->in_use && cache != own_cache)
-            retire(cache);
+    for (struct cache *cache = caches.first; cache; cache = cache->next) {
+        if (!cache->in_use || cache == own_cache)
+            continue;
+        /* Its thread may have been part-way through a change. */
+        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+            struct block_stack *stack = &cache->stacks[size_class];
+            if (stack->top > stack_bottom(cache, size_class) && stack->first == stack->top[-1])
+                stack->top--;
+        }
+        retire(cache);
+    }
 }

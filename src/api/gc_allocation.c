@@ -15,11 +15,11 @@ void *gc_allocate_slowly(unsigned kind, size_t size) {
     return LIKELY(block) ? block : GC_oom_fn(size);
 }
 
-EXPORT void *GC_malloc(size_t size) {
+EXPORT LINE_ALIGNED void *GC_malloc(size_t size) {
     return gc_allocate(KIND_NORMAL, size);
 }
 
-EXPORT void *GC_malloc_atomic(size_t size) {
+EXPORT LINE_ALIGNED void *GC_malloc_atomic(size_t size) {
     return gc_allocate(KIND_ATOMIC, size);
 }
 

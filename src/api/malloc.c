@@ -94,11 +94,11 @@ static size_t product_or_most(size_t count, size_t size) {
     return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
 }
 
-EXPORT void *malloc(size_t size) {
+EXPORT LINE_ALIGNED void *malloc(size_t size) {
     return malloc_inline(size);
 }
 
-EXPORT void free(void *pointer) {
+EXPORT LINE_ALIGNED void free(void *pointer) {
     free_inline(pointer);
 }
 

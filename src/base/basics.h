@@ -10,6 +10,8 @@
 /* On a declaration of shared state, so that it is reached without the global offset table. */
 #define INTERNAL __attribute__((visibility("hidden")))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+/* For a fast path, which then spans as few of the processor's fetch lines as it can. */
+#define LINE_ALIGNED __attribute__((aligned(64)))
 #define NEVER_INLINE __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

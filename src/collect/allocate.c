@@ -33,7 +33,7 @@ static void *take_small(unsigned kind, size_t size, bool zeroed) {
     size_t size_class = class_for(size);
     void *block = NULL;
     if (kind == KIND_MALLOC) {
-        if (cache->stacks[size_class].top[-1] || cache_refill_stack(cache, size_class))
+        if (cache->stacks[size_class].first || cache_refill_stack(cache, size_class))
             block = cache_pop(cache, size);
     } else if (cache->groups[kind][size_class].mask ||
                cache_refill_group(cache, kind, size_class)) {

@@ -8,7 +8,7 @@
 #include "heap/page_runs.h"
 #include "heap/usage.h"
 
-enum { DEFAULT_GROWTH_PERCENT = 80, DEFAULT_DIVISOR = 3 };
+enum { LEAST_PERCENT = 40, MOST_PERCENT = 120, BALANCE = 12000, DEFAULT_DIVISOR = 3 };
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
@@ -32,7 +32,9 @@ static struct {
     size_t minors;
     size_t penalty, fulls_owed; /* periods to go without minor cycles, after one did not pay */
     bool minor, minor_is_next, requested;
-    uint64_t started_ns;
+    uint64_t started_ns, ended_ns;
+    double program_ns; /* spent outside cycles lately, in allocating this many bytes: */
+    size_t allocated;
     size_t bytes_before, bytes_after;
 } period;
 
@@ -73,14 +75,33 @@ bool pacer_begin_gc(bool may_be_minor) {
     period.requested = !may_be_minor;
     period.started_ns = monotonic_ns();
     period.bytes_before = pool_bytes(POOL_COLLECTED);
+    if (period.ended_ns && period.bytes_before > period.bytes_after) {
+        period.program_ns += (double)(period.started_ns - period.ended_ns);
+        period.allocated += period.bytes_before - period.bytes_after;
+    }
     return period.minor;
 }
 
+/* Room is worth most where collecting takes most of the time. The best trade of memory for time
+   goes with the square root of that share, here within a factor of three. */
+static size_t growth_percent(size_t work, uint64_t cost_ns) {
+    if (options.growth)
+        return min_size(options.growth, 100000);
+    /* The program's time to allocate as much again. */
+    double program_ns = period.program_ns / (double)max_size(period.allocated, 1) * (double)work;
+    size_t percent = LEAST_PERCENT;
+    while (percent < MOST_PERCENT &&
+           (double)(percent * percent) * program_ns < BALANCE * (double)cost_ns)
+        percent += 5;
+    return percent;
+}
+
 static void begin_period(size_t live, size_t scanned_bytes, uint64_t cost_ns) {
-    size_t percent = options.growth ? options.growth : DEFAULT_GROWTH_PERCENT;
-    /* Pointer-free blocks cost little to mark, so they buy less room. */
-    size_t work = max_size(scanned_bytes, (scanned_bytes + live) / 2);
-    size_t growth = work / 100 * min_size(percent, 100000) * DEFAULT_DIVISOR / pacer_divisor();
+    /* Pointer-free blocks cost less to mark, so they buy less room. */
+    size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * live) / 4);
+    size_t growth = work / 100 * growth_percent(work, cost_ns) * DEFAULT_DIVISOR / pacer_divisor();
+    period.program_ns /= 2;
+    period.allocated /= 2;
     size_t allocated = period.bytes_before - min_size(period.bytes_after, period.bytes_before);
     /* While most new blocks survive, a minor cycle would free nothing. */
     bool growing = live > period.bytes_after + allocated / 2;
@@ -112,7 +133,8 @@ static void continue_period(size_t used, uint64_t cost_ns) {
 
 void pacer_plan_gc(size_t scanned_bytes) {
     size_t used = pool_bytes(POOL_COLLECTED);
-    uint64_t cost_ns = monotonic_ns() - period.started_ns;
+    period.ended_ns = monotonic_ns();
+    uint64_t cost_ns = period.ended_ns - period.started_ns;
     if (period.minor)
         continue_period(used, cost_ns);
     else

@@ -81,9 +81,8 @@ static void delist(struct arena *arena, struct span *span) {
     span->listed = false;
 }
 
-static void count_bytes(struct arena *arena, const struct span *span, ptrdiff_t slots) {
-    enum pool pool = span_pool(span);
-    ptrdiff_t bytes = arena->unreported[pool] + slots * (ptrdiff_t)span->slot_size;
+static void count_bytes(struct arena *arena, enum pool pool, ptrdiff_t change) {
+    ptrdiff_t bytes = arena->unreported[pool] + change;
     if (bytes > REPORTED_BYTES || bytes < -REPORTED_BYTES) {
         usage_add(pool, bytes);
         bytes = 0;
@@ -130,43 +129,74 @@ bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t mo
     span->free_slots -= (uint16_t)count;
     if (span->free_slots == 0)
         delist(arena, span);
-    count_bytes(arena, span, (ptrdiff_t)count);
+    count_bytes(arena, span_pool(span), (ptrdiff_t)(count * span->slot_size));
     *taken =
         (struct slot_group){mask, span_start(span) + word * 64 * span->slot_size, span->slot_size};
     return true;
 }
 
-static void note_freed(struct arena *arena, struct span *span, size_t freed) {
-    span->free_slots += (uint16_t)freed;
-    count_bytes(arena, span, -(ptrdiff_t)freed);
-    if (!span->listed)
-        enlist(arena, span);
+static NEVER_INLINE void release_if_spare(struct arena *arena, struct span *span) {
+    /* The last span of a list stays, or one block could make and unmake it over and over. */
+    if (span->next == span_page(span))
+        return;
+    delist(arena, span);
+    lock_acquire(&page_lock);
+    span_release(span);
+    page_runs_trim();
+    lock_release(&page_lock);
 }
 
-void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask) {
-    if (UNLIKELY(mask & ~span->allocated[word])) {
-        size_t slot = word * 64 + lowest_bit(mask & ~span->allocated[word]);
-        log_fatal("double free of %p", (void *)(span_start(span) + slot * span->slot_size));
-    }
+static ALWAYS_INLINE void give(struct arena *arena, struct span *span, size_t word, uint64_t mask,
+                               size_t count) {
+    if (UNLIKELY(mask & ~span->allocated[word]))
+        log_fatal("double free of a block near %p", (void *)span_start(span));
     span->allocated[word] &= ~mask;
     if (UNLIKELY(span->has_verdicts))
         span_verdicts(span)->kept[word] &= ~mask;
     span->first_free_word = (uint8_t)min_size(span->first_free_word, word);
-    note_freed(arena, span, count_bits(mask));
-    /* The last span of a list stays, or one block could make and unmake it over and over. */
-    if (span->free_slots == span->slots && span->next != span_page(span)) {
-        delist(arena, span);
-        lock_acquire(&page_lock);
-        span_release(span);
-        page_runs_trim();
-        lock_release(&page_lock);
-    }
+    span->free_slots += (uint16_t)count;
+    if (UNLIKELY(!span->listed))
+        enlist(arena, span);
+    if (UNLIKELY(span->free_slots == span->slots))
+        release_if_spare(arena, span);
+}
+
+void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask) {
+    count_bytes(arena, span_pool(span), -(ptrdiff_t)(count_bits(mask) * span->slot_size));
+    give(arena, span, word, mask, count_bits(mask));
+}
+
+void **arena_give_blocks(struct arena *arena, void **bottom, void **top) {
+    const struct page *page = page_of((uintptr_t)*top);
+    size_t size = page->slot_size, reciprocal = page->reciprocal;
+    size_t span_bytes = size_classes.of[page->size_class].slots * size;
+    void **first_top = top;
+    do {
+        /* Neighbours in one word of a bitmap go together. */
+        uintptr_t start = page_start(page->first_page), offset = (uintptr_t)*top - start;
+        size_t slot = offset * reciprocal >> 32, skipped = slot / 64 * 64 * size;
+        size_t extent = min_size(64 * size, span_bytes - skipped);
+        uint64_t mask = (uint64_t)1 << (slot % 64);
+        void **group_top = top--;
+        for (; top > bottom && (offset = (uintptr_t)*top - start - skipped) < extent; top--) {
+            uint64_t bit = (uint64_t)1 << (offset * reciprocal >> 32);
+            if (UNLIKELY(mask & bit))
+                log_fatal("double free of %p", *top);
+            mask |= bit;
+        }
+        give(arena, &heap.spans[page->first_page], slot / 64, mask, (size_t)(group_top - top));
+    } while (top > bottom && (page = page_of((uintptr_t)*top))->arena == arena->number);
+    count_bytes(arena, POOL_MALLOC, -(first_top - top) * (ptrdiff_t)size);
+    return top;
 }
 
 void arena_note_swept(struct span *span, size_t freed) {
     struct arena *arena = arenas.all[span->arena];
     span->first_free_word = 0;
-    note_freed(arena, span, freed);
+    span->free_slots += (uint16_t)freed;
+    count_bytes(arena, span_pool(span), -(ptrdiff_t)(freed * span->slot_size));
+    if (!span->listed)
+        enlist(arena, span);
     if (span->free_slots == span->slots) {
         delist(arena, span);
         span_release(span);

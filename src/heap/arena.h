@@ -30,12 +30,16 @@ struct arena *arena_numbered(unsigned number);
 /* An arena that seems to have free slots of the class; `preferred` if it has, or if none has. */
 struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t size_class);
 
-/* These two need the arena's lock. */
+/* These three need the arena's lock. */
 /* Allocates between 1 and `most` slots. False when memory is out. */
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
                 struct slot_group *taken);
 /* Frees the slots of `mask` in one word of the span's bitmap. Aborts if one is free already. */
 void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask);
+
+/* Frees the malloc blocks of one class from `top` downwards, stopping at `bottom` or at one of
+   another arena. Returns where it stopped. */
+void **arena_give_blocks(struct arena *arena, void **bottom, void **top);
 
 /* Accounts for `freed` bits cleared in a small span by a sweep, with the world stopped. */
 void arena_note_swept(struct span *span, size_t freed);

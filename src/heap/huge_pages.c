@@ -9,6 +9,7 @@
 
 /* Below this, huge pages would show in a small program's footprint. */
 #define SMALL_HEAP MEGABYTES(4)
+#define TRUSTED_STRETCH MEGABYTES(64)
 /* About what the same memory costs in small pages. */
 enum { SLOW_FAULT_NS = 1000000 };
 /* Each change between huge and small splits the mapping, and a process may have 65,530. */
@@ -17,6 +18,8 @@ enum { MOST_SPLITS = 1000 };
 static struct {
     size_t decided;
     size_t paused_from, paused_until;
+    size_t sample; /* a stretch of small pages that blocks of unknown density were given */
+    size_t trusted_until;
     unsigned splits;
     bool last_was_huge;
 } huge;
@@ -27,12 +30,21 @@ static bool faults_slowly(size_t offset) {
     return monotonic_ns() - start > SLOW_FAULT_NS;
 }
 
+/* A large malloc block may be a buffer that gets filled, or a table or a stack that hardly does.
+   The program's earlier blocks say which, for a stretch of heap, and never for a giant. */
+static bool seems_dense(size_t start, size_t end) {
+    if (huge.sample && memory_is_filled((char *)heap.start + huge.sample))
+        huge.trusted_until = start + TRUSTED_STRETCH;
+    huge.sample = end <= huge.trusted_until ? 0 : start;
+    return end <= huge.trusted_until;
+}
+
 void huge_pages_extend(size_t end, bool dense) {
     size_t start = max_size(huge.decided, SMALL_HEAP);
     if (end <= start)
         return;
     end = huge.decided = align_up(end, HUGE_PAGE_SIZE);
-    bool wanted = huge.splits < MOST_SPLITS ? dense : huge.last_was_huge;
+    bool wanted = huge.splits < MOST_SPLITS ? dense || seems_dense(start, end) : huge.last_was_huge;
     huge.splits += wanted != huge.last_was_huge;
     huge.last_was_huge = wanted;
     if (!wanted) {

@@ -10,7 +10,7 @@ enum { HINT_COUNT = 24, EXACT_HINTS = 8 };
 
 #define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
 #define LEAST_GROWTH MEGABYTES(4)
-#define ALWAYS_HELD MEGABYTES(8)
+#define ALWAYS_HELD MEGABYTES(16)
 /* Memory that is wanted back within this time was returned too soon. */
 #define REGRET_NS 2000000000
 

@@ -84,6 +84,17 @@ bool memory_discard(void *start, size_t size) {
     return advise(start, size, MADV_DONTNEED);
 }
 
+bool memory_is_filled(void *start) {
+    unsigned char resident[HUGE_PAGE_SIZE / KILOBYTES(4)];
+    size_t pages = HUGE_PAGE_SIZE / system_page_size(), touched = 0;
+    int saved_errno = errno;
+    bool known = mincore(start, HUGE_PAGE_SIZE, resident) == 0;
+    errno = saved_errno;
+    for (size_t page = 0; known && page < pages; page++)
+        touched += resident[page] & 1;
+    return touched >= pages - pages / 8;
+}
+
 void memory_prefer_huge_pages(void *start, size_t size) {
     advise(start, size, MADV_HUGEPAGE);
 }

@@ -34,6 +34,8 @@ bool zone_contains(uintptr_t address);
 size_t system_page_size(void);
 /* Gives whole pages back to the system; on success they read as zero. */
 bool memory_discard(void *start, size_t size);
+/* Whether nearly all of the huge page's worth of memory at `start` has been touched. */
+bool memory_is_filled(void *start);
 void memory_prefer_huge_pages(void *start, size_t size);
 
 #endif
