@@ -29,10 +29,11 @@ void *find_next_definition(const char *name) {
     return next ? next : (void *)not_implemented;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` comes in its parentheses
 #define BLOCKING(result, name, number, parameters, arguments) \
     WRAPPER(result, name, parameters) {                       \
         ANNOUNCE(number);                                     \
-        return NEXT(name) arguments;                  \
+        return NEXT(name) arguments;                          \
     }
 
 /* Around a call that takes a mask, no signal is let in but through that mask. The stop handler
@@ -56,11 +57,13 @@ static const sigset_t *narrow_signals(struct narrowed_signals *signals, const si
         if (mask)                                            \
             mask = narrow_signals(&signals, mask);           \
         ANNOUNCE(number);                                    \
-        result returned = NEXT(name) arguments;      \
+        result returned = NEXT(name) arguments;              \
         if (mask)                                            \
             signals_restore(signals.outside);                \
         return returned;                                     \
     }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 #include "api/blocking_calls.def"
 
@@ -73,5 +76,5 @@ WRAPPER(long, syscall, (long number, ...)) {
     va_end(list);
     ANNOUNCE(number);
     return NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
-                                 arguments[4], arguments[5]);
+                         arguments[4], arguments[5]);
 }

@@ -13,12 +13,12 @@
 void *find_next_definition(const char *name);
 
 /* The definition that comes after a wrapper: libc's, or that of another preloaded library. */
-#define NEXT(name)                                           \
-    ({                                                       \
-        static __typeof__(&wrap_##name) next;                \
-        if (UNLIKELY(!LOAD_RELAXED(next)))                   \
+#define NEXT(name)                                            \
+    ({                                                        \
+        static __typeof__(&wrap_##name) next;                 \
+        if (UNLIKELY(!LOAD_RELAXED(next)))                    \
             STORE_RELAXED(next, find_next_definition(#name)); \
-        LOAD_RELAXED(next);                                  \
+        LOAD_RELAXED(next);                                   \
     })
 
 /* Tells the stop handler about the system call that is made in the rest of this scope. */

@@ -45,7 +45,11 @@ void malloc_cycle_note_use(const struct block *block) {
     struct verdicts *verdicts = span_verdicts(block->span);
     if (!take_bit(verdicts->condemned, block->slot))
         return;
-    ADD_RELAXED(totals.wrong_verdicts, 1);
+    /* At once, since a process that leaves by _exit prints no statistics. */
+    if (ADD_RELAXED(totals.wrong_verdicts, 1) == 1 && options.audit)
+        log_message("wrong verdict: the program used a %zu-byte block that nothing seemed to "
+                    "point to",
+                    block->size);
     if (take_bit(verdicts->doomed, block->slot))
         ADD_RELAXED(totals.wrong_reclaims, 1);
     if (!options.audit && malloc_cycle_stop_reclaiming("the program hides pointers"))

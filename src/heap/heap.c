@@ -16,7 +16,8 @@ void heap_init(void) {
     heap.old = region_start(REGION_OLD);
     heap.verdicts = region_start(REGION_VERDICTS);
     /* The top bits keep a key from looking like a pointer, even a tagged one. */
-    heap.free_secret = (heap.start ^ monotonic_ns()) * 0x9e3779b97f4a7c15 | (uintptr_t)0x8001 << 47;
+    uintptr_t random = heap.start ^ (uintptr_t)__builtin_frame_address(0);
+    heap.free_secret = random * 0x9e3779b97f4a7c15 | (uintptr_t)0x8001 << 47;
     size_classes_init();
 }
 

@@ -23,8 +23,8 @@ static inline const struct mapping *maps_first(const struct maps *maps) {
     return maps->list.items;
 }
 
-#define FOR_EACH_MAPPING(mapping, maps)                    \
-    for (const struct mapping *mapping = maps_first(maps); \
+#define FOR_EACH_MAPPING(mapping, maps)                      \
+    for (const struct mapping *(mapping) = maps_first(maps); \
          (mapping) < maps_first(maps) + (maps)->list.count; (mapping)++)
 
 #endif

@@ -166,8 +166,9 @@ static struct timeout remaining_timeout(const struct broken_call *broken, int ar
     return (struct timeout){argument, deadline_after(broken->stopped_ns, left)};
 }
 
-static long resume_select(struct broken_call *broken) {
-    long *arguments = broken->call.arguments;
+static long resume_select(const struct broken_call *broken) {
+    struct system_call call = broken->call;
+    long *arguments = call.arguments;
     long mask_and_size[2] = {0};
     if (arguments[5])
         memcpy(mask_and_size, (const void *)arguments[5], sizeof mask_and_size);
@@ -175,7 +176,7 @@ static long resume_select(struct broken_call *broken) {
         return -EINTR;
     arguments[5] = (long)mask_and_size;
     struct timeout timeout = remaining_timeout(broken, 4);
-    long result = repeat_masking_call(&broken->call, timeout);
+    long result = repeat_masking_call(&call, timeout);
     if (timeout.deadline != FOREVER)
         *(struct timespec *)arguments[4] = time_until(timeout.deadline);
     return result;

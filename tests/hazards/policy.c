@@ -263,5 +263,6 @@ TEST_WITH(the_checking_mode_counts_wrong_verdicts, "CGC_AUDIT=1 CGC_STATS=1 CGC_
     static struct check_outcome outcome;
     check_capture(free_three_hidden_blocks, &outcome);
     CHECK_EQ(outcome.status, 0);
+    CHECK(strstr(outcome.errors, "cgc: wrong verdict: the program used a 256-byte block"));
     CHECK(strstr(outcome.errors, "wrong verdicts: 3\n"));
 }
