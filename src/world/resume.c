@@ -458,8 +458,10 @@ void resume_broken_call(ucontext_t *context, uint64_t stopped_ns) {
         broken.call.number = record->number;
 
     if (found.state == CALL_REWOUND) {
-        if (restarts_on_request(&broken.call) && pending_signal_forbids_restart(&broken) &&
-            program_handler_ran(&broken))
+        if (broken.call.number == SYS_restart_syscall)
+            interrupted_call_finish(context, found.state, restart_from_kernel_state(&broken));
+        else if (restarts_on_request(&broken.call) && pending_signal_forbids_restart(&broken) &&
+                 program_handler_ran(&broken))
             interrupted_call_finish(context, found.state, -EINTR);
     } else if (found.result == -EINTR) {
         interrupted_call_finish(context, found.state, resume_after_eintr(&broken));

@@ -281,6 +281,26 @@ TEST(a_signal_for_the_process_wakes_only_the_thread_that_handles_it) {
     }
 }
 
+static void *nap_forever(void *unused) {
+    pthread_sigmask(SIG_SETMASK, &no_signals, NULL);
+    for (;;)
+        CHECK_EQ(nanosleep(&(struct timespec){0, 20000}, NULL), 0);
+    return unused;
+}
+
+/* An ignored signal makes the kernel leave the call and enter it again, unseen by the program. */
+TEST(a_stop_may_come_while_the_kernel_restarts_a_call) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    start_thread(nap_forever, NULL);
+    for (int turn = 0; turn < 1500; turn++) {
+        for (int i = 0; i < 100 + turn % 100; i++)
+            kill(getpid(), SIGCHLD);
+        run_cycle();
+    }
+}
+
 /* With a lost signal this hangs. */
 TEST(sigsuspend_misses_no_signal) {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
