@@ -3,12 +3,13 @@
    A walk is decided by the words that it reads: return addresses, and saved frame pointers where
    a rule needs one. The tracer keeps the last stack and those words. On reaching a frame that was
    in the last stack it compares the words beyond it, and if none has changed, walking on would give
-   the same frames. Comparing is ten times as fast as walking, as no load waits for another. */
+   the same frames. Comparing is much faster than walking, as no load waits for another. */
 #include "leak/trace.h"
 
 #include "base/basics.h"
 #include "collect/runtime.h"
 #include "leak/call_sites.h"
+#include "leak/shortcuts.h"
 #include "os/meta.h"
 #include "os/zone.h"
 
@@ -21,11 +22,6 @@ enum {
     /* Recursion can make every stack a new one. Past this many, new stacks are kept short. */
     WHOLE_STACK_LIMIT = 8 << 20,
     SHORT_STACK_DEPTH = 8,
-};
-
-struct witness {
-    const uintptr_t *address;
-    uintptr_t value;
 };
 
 /* A frame of the last stack. */
@@ -49,6 +45,7 @@ struct tracer {
     struct level *first_usable;
     unsigned generation;
     uintptr_t readable_start, readable_end;
+    struct shortcuts shortcuts;
     struct level levels[1 + LEVEL_LIMIT]; /* from the outside in, after one that stands for none */
     struct witness witnesses[WORDS_PER_FRAME * LEVEL_LIMIT];
     struct walked_frame walked[WALK_LIMIT]; /* from the inside out */
@@ -228,14 +225,10 @@ static inline bool is_same_frame(const struct level *level, struct frame frame) 
              ((level->frame.bp ^ frame.bp) & level->bp_mask));
 }
 
-struct trace trace_stack(struct tracer *tracer, uintptr_t ip, uintptr_t sp, uintptr_t bp) {
-    unsigned generation = atomic_load_explicit(&call_sites.generation, memory_order_relaxed);
-    if (tracer->generation != generation || tracer->innermost > &tracer->levels[KEPT_LIMIT]) {
-        tracer->generation = generation;
+/* Brings the levels up to date. */
+static inline void walk(struct tracer *tracer, struct frame frame) {
+    if (tracer->innermost > &tracer->levels[KEPT_LIMIT])
         forget_stack(tracer);
-    }
-
-    struct frame frame = {ip, sp, bp};
     struct walked_frame *walked = tracer->walked;
     struct level *level = tracer->innermost;
     for (;;) {
@@ -260,11 +253,35 @@ struct trace trace_stack(struct tracer *tracer, uintptr_t ip, uintptr_t sp, uint
     for (; walked-- != tracer->walked; level++)
         add_level(level, level == tracer->levels, walked);
     tracer->innermost = level;
+}
 
-    if (!level->id)
-        level->id = depot_find(level->hash);
-    stack_id stack = level->id ? level->id : store_stack(tracer);
+static bool is_called_by_loader(const struct tracer *tracer) {
+    const struct level *level = tracer->innermost;
     while (UNLIKELY(!level->site->place) && level > &tracer->levels[1]) /* one of ours */
         level--;
-    return (struct trace){stack, call_site_is_in_loader(level->frame.ip)};
+    return call_site_is_in_loader(level->frame.ip);
+}
+
+static NEVER_INLINE struct trace trace_by_walking(struct tracer *tracer, uintptr_t ip, uintptr_t sp,
+                                                  uintptr_t bp) {
+    walk(tracer, (struct frame){ip, sp, bp});
+    struct level *level = tracer->innermost;
+    if (!level->id)
+        level->id = depot_find(level->hash);
+    struct trace trace = {level->id ? level->id : store_stack(tracer), is_called_by_loader(tracer)};
+    if (!trace.is_loaders)
+        shortcuts_offer(&tracer->shortcuts, &level->frame, level->bp_mask, tracer->witnesses,
+                        level->witnesses_end - tracer->witnesses, trace.stack);
+    return trace;
+}
+
+struct trace trace_stack(struct tracer *tracer, uintptr_t ip, uintptr_t sp, uintptr_t bp) {
+    unsigned generation = atomic_load_explicit(&call_sites.generation, memory_order_relaxed);
+    if (UNLIKELY(tracer->generation != generation)) {
+        tracer->generation = generation;
+        forget_stack(tracer);
+        shortcuts_clear(&tracer->shortcuts);
+    }
+    stack_id stack = shortcuts_find(&tracer->shortcuts, (struct frame){ip, sp, bp});
+    return LIKELY(stack) ? (struct trace){stack, false} : trace_by_walking(tracer, ip, sp, bp);
 }

@@ -5,7 +5,7 @@
 
 #include "leak/leaking.h"
 
-enum { BLOCKS = 3000, DEEPEST = 24 };
+enum { BLOCKS = 10000, DEEPEST = 24 };
 
 static const char *active[DEEPEST + 1];
 static int depth;
