@@ -31,9 +31,17 @@ void address_table_remove(struct address_table *table, struct address_entry *ent
 /* Releases the memory of a table that has become mostly empty. */
 void address_table_trim(struct address_table *table);
 
-#define FOR_EACH_ENTRY(entry, table)                                                          \
-    for (struct address_entry *entry = (table)->entries, *entry##_end = entry + (table)->end; \
-         entry != entry##_end; entry++)                                                       \
+/* The first entry in use from `entry` on, or NULL. */
+static inline struct address_entry *address_table_next(const struct address_table *table,
+                                                       struct address_entry *entry) {
+    for (; entry != table->entries + table->end; entry++)
         if (entry->key)
+            return entry;
+    return NULL;
+}
+
+#define FOR_EACH_ENTRY(entry, table)                                                            \
+    for (struct address_entry * (entry) = address_table_next(table, (table)->entries); (entry); \
+         (entry) = address_table_next(table, (entry) + 1))
 
 #endif

@@ -1,9 +1,9 @@
 /* What a program gains, and what it must know, when it links with -lcgc in place of -lgc. */
+#include <cgc/gc.h>
+
 #include "boehm/watch.h"
 
-#include <poll.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static void **slots;
 static void *global_links[GROUP];
@@ -56,24 +56,4 @@ TEST(registered_links_are_not_roots) {
         CHECK(slots[GROUP + i] == held[i]);
     }
     CHECK_MOST(cleared);
-}
-
-static void *poll_for_input(void *descriptor) {
-    struct pollfd input = {.fd = *(int *)descriptor, .events = POLLIN};
-    return (void *)(intptr_t)poll(&input, 1, -1);
-}
-
-TEST(poll_is_not_interrupted) {
-    int ends[2];
-    CHECK_EQ(pipe(ends), 0);
-    pthread_t thread;
-    CHECK_EQ(pthread_create(&thread, NULL, poll_for_input, &ends[0]), 0);
-    for (size_t i = 0; i < 5; i++) {
-        usleep(2000);
-        check_fates();
-    }
-    CHECK_EQ(write(ends[1], "", 1), 1);
-    void *result;
-    CHECK_EQ(pthread_join(thread, &result), 0);
-    CHECK_EQ(result, 1);
 }

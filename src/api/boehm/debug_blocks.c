@@ -112,18 +112,25 @@ EXPORT void *GC_debug_generic_or_special_malloc(size_t size, int kind, GC_EXTRA_
     return header + 1;
 }
 
-#define DEBUG_ALLOCATOR(name, kind)                                        \
-    EXPORT void *GC_debug_##name(size_t size, GC_EXTRA_PARAMS) {           \
-        return GC_debug_generic_or_special_malloc(size, kind, file, line); \
-    }
+EXPORT void *GC_debug_malloc(size_t size, GC_EXTRA_PARAMS) {
+    return GC_debug_generic_or_special_malloc(size, KIND_NORMAL, file, line);
+}
 
-DEBUG_ALLOCATOR(malloc, KIND_NORMAL)
-DEBUG_ALLOCATOR(malloc_stubborn, KIND_NORMAL)
-DEBUG_ALLOCATOR(malloc_ignore_off_page, KIND_NORMAL)
-DEBUG_ALLOCATOR(malloc_atomic, KIND_ATOMIC)
-DEBUG_ALLOCATOR(malloc_atomic_ignore_off_page, KIND_ATOMIC)
-DEBUG_ALLOCATOR(malloc_uncollectable, KIND_UNCOLLECTABLE)
-DEBUG_ALLOCATOR(malloc_atomic_uncollectable, KIND_ATOMIC_UNCOLLECTABLE)
+EXPORT void *GC_debug_malloc_atomic(size_t size, GC_EXTRA_PARAMS) {
+    return GC_debug_generic_or_special_malloc(size, KIND_ATOMIC, file, line);
+}
+
+EXPORT void *GC_debug_malloc_uncollectable(size_t size, GC_EXTRA_PARAMS) {
+    return GC_debug_generic_or_special_malloc(size, KIND_UNCOLLECTABLE, file, line);
+}
+
+EXPORT void *GC_debug_malloc_atomic_uncollectable(size_t size, GC_EXTRA_PARAMS) {
+    return GC_debug_generic_or_special_malloc(size, KIND_ATOMIC_UNCOLLECTABLE, file, line);
+}
+
+SYNONYM(GC_debug_malloc_stubborn, GC_debug_malloc);
+SYNONYM(GC_debug_malloc_ignore_off_page, GC_debug_malloc);
+SYNONYM(GC_debug_malloc_atomic_ignore_off_page, GC_debug_malloc_atomic);
 
 EXPORT void *GC_debug_malloc_replacement(size_t size) {
     return GC_debug_malloc(size, unknown_file, 0);

@@ -124,27 +124,26 @@ static bool is_slot(void **link) {
 
 /* The next two run under the lock. */
 
-static int set_target(struct address_table *links, void **link, const void *block) {
-    struct address_entry *found = address_table_find(links, link);
-    struct address_entry *entry = found ? found : address_table_add(links, link);
-    if (!entry)
-        return GC_NO_MEMORY;
-    entry->value = (void *)block;
-    return found ? GC_DUPLICATE : GC_SUCCESS;
+static int set_target(struct weak_links *links, void **link, const void *block) {
+    struct address_entry *found = address_table_find(&links->table, link);
+    if (!found)
+        return weak_links_add(links, link, block) ? GC_SUCCESS : GC_NO_MEMORY;
+    found->value = (void *)block;
+    return GC_DUPLICATE;
 }
 
-static int move_target(struct address_table *links, void **link, void **new_link) {
-    struct address_entry *entry = address_table_find(links, link);
+static int move_target(struct weak_links *links, void **link, void **new_link) {
+    struct address_entry *entry = address_table_find(&links->table, link);
     if (!entry)
         return GC_NOT_FOUND;
-    if (new_link != link && address_table_find(links, new_link))
+    if (new_link != link && address_table_find(&links->table, new_link))
         return GC_DUPLICATE;
     void *block = entry->value;
-    address_table_remove(links, entry);
+    address_table_remove(&links->table, entry);
     return set_target(links, new_link, block);
 }
 
-static int register_link(struct address_table *links, void **link, const void *block) {
+static int register_link(struct weak_links *links, void **link, const void *block) {
     if (!is_slot(link))
         boehm_abort("a weak link must be an aligned pointer slot");
     if (GC_find_leak)
@@ -155,7 +154,7 @@ static int register_link(struct address_table *links, void **link, const void *b
     return result;
 }
 
-static int move_link(struct address_table *links, void **link, void **new_link) {
+static int move_link(struct weak_links *links, void **link, void **new_link) {
     if (!is_slot(new_link))
         boehm_abort("a weak link must be moved to an aligned pointer slot");
     lock_acquire(&cycle_lock);
@@ -164,17 +163,17 @@ static int move_link(struct address_table *links, void **link, void **new_link) 
     return result;
 }
 
-static int unregister_link(struct address_table *links, void **link) {
+static int unregister_link(struct weak_links *links, void **link) {
     lock_acquire(&cycle_lock);
-    struct address_entry *entry = address_table_find(links, link);
+    struct address_entry *entry = address_table_find(&links->table, link);
     if (entry)
-        address_table_remove(links, entry);
+        address_table_remove(&links->table, entry);
     lock_release(&cycle_lock);
     return entry != NULL;
 }
 
 EXPORT int GC_general_register_disappearing_link(void **link, const void *block) {
-    return register_link(&weak_links.before_finalizers, link, block);
+    return register_link(&short_links, link, block);
 }
 
 EXPORT int GC_register_disappearing_link(void **link) {
@@ -185,23 +184,23 @@ EXPORT int GC_register_disappearing_link(void **link) {
 }
 
 EXPORT int GC_move_disappearing_link(void **link, void **new_link) {
-    return move_link(&weak_links.before_finalizers, link, new_link);
+    return move_link(&short_links, link, new_link);
 }
 
 EXPORT int GC_unregister_disappearing_link(void **link) {
-    return unregister_link(&weak_links.before_finalizers, link);
+    return unregister_link(&short_links, link);
 }
 
 EXPORT int GC_register_long_link(void **link, const void *block) {
-    return register_link(&weak_links.after_finalizers, link, block);
+    return register_link(&long_links, link, block);
 }
 
 EXPORT int GC_move_long_link(void **link, void **new_link) {
-    return move_link(&weak_links.after_finalizers, link, new_link);
+    return move_link(&long_links, link, new_link);
 }
 
 EXPORT int GC_unregister_long_link(void **link) {
-    return unregister_link(&weak_links.after_finalizers, link);
+    return unregister_link(&long_links, link);
 }
 
 /* The flags of each entry are its GC_ToggleRefStatus. */
@@ -232,16 +231,16 @@ static bool slots_hidden;
 
 void finalization_hide_slots(void) {
     slots_hidden = true;
-    weak_links_hide(&weak_links.before_finalizers);
-    weak_links_hide(&weak_links.after_finalizers);
+    weak_links_hide(&short_links);
+    weak_links_hide(&long_links);
 }
 
 void finalization_restore_slots(void) {
     if (!slots_hidden)
         return;
     slots_hidden = false;
-    weak_links_restore(&weak_links.after_finalizers);
-    weak_links_restore(&weak_links.before_finalizers);
+    weak_links_restore(&long_links);
+    weak_links_restore(&short_links);
 }
 
 void finalization_mark_roots(struct marker *marker) {
@@ -253,14 +252,14 @@ void finalization_mark_roots(struct marker *marker) {
 }
 
 void finalization_select(struct marker *marker) {
-    weak_links_clear_dead(&weak_links.before_finalizers);
+    weak_links_clear_dead(&short_links);
     finalizers_select(marker);
 }
 
 void finalization_forget_dead(void) {
-    weak_links_clear_dead(&weak_links.after_finalizers);
-    weak_links_forget_orphans(&weak_links.before_finalizers);
-    weak_links_forget_orphans(&weak_links.after_finalizers);
+    weak_links_clear_dead(&long_links);
+    weak_links_forget_orphans(&short_links);
+    weak_links_forget_orphans(&long_links);
     FOR_EACH_ENTRY(entry, &toggles) {
         if (fate_of(entry->key) != FATE_REACHED)
             address_table_remove(&toggles, entry);
@@ -268,10 +267,13 @@ void finalization_forget_dead(void) {
 }
 
 EXPORT void GC_dump_finalization(void) {
-    FOR_EACH_ENTRY(link, &weak_links.before_finalizers)
-    log_message("short link at %p to %p", link->key, link->value);
-    FOR_EACH_ENTRY(link, &weak_links.after_finalizers)
-    log_message("long link at %p to %p", link->key, link->value);
-    FOR_EACH_ENTRY(entry, &finalizers.registered)
-    log_message("finalizer %p for %p", entry->value, entry->key);
+    FOR_EACH_ENTRY(link, &short_links.table) {
+        log_message("short link at %p to %p", link->key, link->value);
+    }
+    FOR_EACH_ENTRY(link, &long_links.table) {
+        log_message("long link at %p to %p", link->key, link->value);
+    }
+    FOR_EACH_ENTRY(entry, &finalizers.registered) {
+        log_message("finalizer %p for %p", entry->value, entry->key);
+    }
 }

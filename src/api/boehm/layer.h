@@ -17,8 +17,7 @@
     }
 
 /* A second exported name for a function of the same file. */
-#define SYNONYM(name, original) \
-    EXPORT __typeof__(original)(name) __attribute__((alias(#original), copy(original)))
+#define SYNONYM(name, original) EXPORT __typeof__(original)(name) __attribute__((alias(#original)))
 
 struct boehm_state {
     bool started;

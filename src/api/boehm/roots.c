@@ -121,6 +121,15 @@ static void mark_data(void *marker, uintptr_t start, uintptr_t end) {
     mark_unless_excluded(marker, start, end, false);
 }
 
+/* Most segments are small, and reading one costs less than asking which of its pages are written.
+ */
+static void mark_segment(struct marker *marker, uintptr_t start, uintptr_t end) {
+    if (end - start <= KILOBYTES(12))
+        mark_data(marker, start, end);
+    else
+        roots_read(start, end, mark_data, marker);
+}
+
 /* _dl_find_object takes no lock, so unlike dl_iterate_phdr it is safe with threads stopped. */
 static void mark_data_segments(struct marker *marker) {
     uintptr_t done = 0;
@@ -136,7 +145,7 @@ static void mark_data_segments(struct marker *marker) {
         done = min_size(last->end, (uintptr_t)object.dlfo_map_end);
         if (!roots.filter || roots.filter(object.dlfo_link_map->l_name, (void *)mapping->start,
                                           done - mapping->start))
-            roots_read(mapping->start, done, mark_data, marker);
+            mark_segment(marker, mapping->start, done);
     }
 }
 

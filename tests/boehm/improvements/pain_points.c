@@ -173,11 +173,10 @@ static void *poll_while_blocking(void *descriptor) {
     return GC_do_blocking(poll_for_input, descriptor);
 }
 
-/* Boehm's collector does not signal such a thread, and libgc.so.1 cannot rely on wrappers. */
-TEST(poll_in_a_blocking_region_is_not_interrupted) {
+static void check_poll_outlasts_cycles(void *(*wait)(void *)) {
     int ends[2];
     CHECK_EQ(pipe(ends), 0);
-    pthread_t thread = start(poll_while_blocking, &ends[0]);
+    pthread_t thread = start(wait, &ends[0]);
     await(&ready);
     for (size_t i = 0; i < 5; i++) {
         usleep(2000);
@@ -187,6 +186,14 @@ TEST(poll_in_a_blocking_region_is_not_interrupted) {
     void *result;
     CHECK_EQ(pthread_join(thread, &result), 0);
     CHECK_EQ(result, 1);
+}
+
+TEST(poll_is_not_interrupted) {
+    check_poll_outlasts_cycles(poll_for_input);
+}
+
+TEST(poll_in_a_blocking_region_is_not_interrupted) {
+    check_poll_outlasts_cycles(poll_while_blocking);
 }
 
 TEST(dlclose_does_not_race_with_a_cycle) {
