@@ -7,6 +7,7 @@
 #include "heap/arena.h"
 #include "heap/page_runs.h"
 #include "heap/usage.h"
+#include "os/proc.h"
 
 enum { LEAST_PERCENT = 40, MOST_PERCENT = 120, BALANCE = 12000, DEFAULT_DIVISOR = 3 };
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
@@ -17,6 +18,7 @@ enum { MOST_MINORS = 24, MOST_FULLS_OWED = 15 };
 
 #define LEAST_GC_GROWTH MEGABYTES(1)
 #define LEAST_MALLOC_GROWTH MEGABYTES(64)
+#define SMALL_GC_HEAP MEGABYTES(8)
 #define AUDIT_INTERVAL KILOBYTES(256)
 
 static struct {
@@ -96,9 +98,22 @@ static size_t growth_percent(size_t work, uint64_t cost_ns) {
     return percent;
 }
 
+/* A small heap in a larger process is paced as if it were a fifth of the rest: that room barely
+   shows, and each cycle has a fixed cost that grows with the process. */
+static size_t least_work(void) {
+    static size_t least, periods;
+    if (periods++ % 8 == 0) {
+        size_t resident = proc_resident_bytes();
+        least =
+            min_size((resident - min_size(page_runs_held_bytes(), resident)) / 5, SMALL_GC_HEAP);
+    }
+    return least;
+}
+
 static void begin_period(size_t live, size_t scanned_bytes, uint64_t cost_ns) {
     /* Pointer-free blocks cost less to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * live) / 4);
+    work = max_size(work, least_work());
     size_t growth = work / 100 * growth_percent(work, cost_ns) * DEFAULT_DIVISOR / pacer_divisor();
     period.program_ns /= 2;
     period.allocated /= 2;

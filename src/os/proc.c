@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/zone.h"
+
 /* PF_IO_WORKER, in the flags field of a thread's stat file. */
 enum { IO_WORKER_FLAG = 0x10, FIELDS_BEFORE_FLAGS = 6 };
 
@@ -78,4 +80,11 @@ bool proc_thread_runs_program(pid_t thread) {
     }
     meta_array_free(&text, 1);
     return runs;
+}
+
+size_t proc_resident_bytes(void) {
+    static struct meta_array text;
+    if (!proc_read("/proc/thread-self/statm", &text))
+        return 0;
+    return strtoull(strchrnul(text.items, ' '), NULL, 10) * system_page_size();
 }

@@ -14,6 +14,8 @@ bool proc_read(const char *path, struct meta_array *text);
    it did, or if the folder could not be read to its end. */
 bool proc_list(const char *path, bool (*visit)(void *context, int number), void *context);
 
+/* The process's resident memory; 0 without /proc. One caller at a time. */
+size_t proc_resident_bytes(void);
 /* How many threads the process has, with no descriptor opened; 0 without /proc. */
 size_t proc_thread_count(void);
 /* False for a thread that has exited, and for the kernel's own workers. */

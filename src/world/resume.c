@@ -20,6 +20,7 @@
 #include "os/stop_signal.h"
 
 __thread const struct announced_call *announced_call;
+__thread bool accepts_late_timeout;
 
 #define FOREVER UINT64_MAX
 #define CALL(number, ...) (&(struct system_call){number, {__VA_ARGS__}})
@@ -116,7 +117,7 @@ static long restart_from_kernel_state(const struct broken_call *broken) {
 
 /* A timeout that counts from the start of the call can be kept only if that is known. */
 static bool is_exact(const struct broken_call *broken, uint64_t deadline) {
-    return broken->announced || deadline == FOREVER;
+    return broken->announced || deadline == FOREVER || accepts_late_timeout;
 }
 
 static uint64_t deadline_in(const struct broken_call *broken, int argument) {

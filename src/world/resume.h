@@ -17,6 +17,9 @@ struct announced_call {
 
 extern INTERNAL __thread const struct announced_call *announced_call;
 
+/* Set while an EINTR would be worse than a timeout that counts from the first stop. */
+extern INTERNAL __thread bool accepts_late_timeout;
+
 /* A socket's timeout is counted in ticks, so reads and writes can take the far cheaper clock. */
 static inline uint64_t call_start_ns(long number) {
     switch (number) {

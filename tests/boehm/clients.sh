@@ -32,7 +32,6 @@ render_tables() {
 w3m_renders_tables() {
     need w3m
     same_as_boehm render_tables
-    same_when_preloaded render_tables
 }
 
 map_records() {
@@ -74,7 +73,6 @@ guile_runs_threads_weak_tables_guardians_and_continuations() {
     need guile-3.0
     same_as_boehm run_guile
     expect_no_match '#f' boehm.out
-    same_when_preloaded run_guile
 }
 
 compile_scheme() {

@@ -4,6 +4,7 @@
 #include "boehm/watch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void **slots;
 static void *global_links[GROUP];
@@ -56,4 +57,46 @@ TEST(registered_links_are_not_roots) {
         CHECK(slots[GROUP + i] == held[i]);
     }
     CHECK_MOST(cleared);
+}
+
+static size_t events;
+
+/* Enough to need the allocator's locks, and to make a cycle over malloc blocks due. */
+static void allocate_in_callback(GC_EventType event) {
+    events += event < GC_EVENT_THREAD_SUSPENDED;
+    void *blocks[GROUP];
+    FOR_GROUP(i) blocks[i] = malloc(MIB + i);
+    FOR_GROUP(i) free(blocks[i]);
+}
+
+TEST(event_callbacks_may_call_malloc) {
+    GC_set_on_collection_event(allocate_in_callback);
+    set_up(hold_in_malloc_memory);
+    check_fates();
+    CHECK_GE(events, 10);
+}
+
+enum { DATA_SIZE = 100000 };
+static hidden_pointer data[GROUP], twins[GROUP];
+
+static void give_malloc_blocks_as_data(void) {
+    FOR_GROUP(i) {
+        void *block = memset(malloc(DATA_SIZE), 1, DATA_SIZE);
+        data[i] = hide(block);
+        GC_register_finalizer(held[i] = GC_malloc(8), count_call, block, NULL, NULL);
+    }
+    FOR_GROUP(i) twins[i] = hide(malloc(DATA_SIZE));
+}
+
+TEST(a_malloc_block_given_as_finalizer_data_is_kept) {
+    cgc_collect_malloc();
+    set_up(give_malloc_blocks_as_data);
+    cgc_collect_malloc();
+    cgc_collect_malloc();
+    size_t reclaimed = 0;
+    FOR_GROUP(i) {
+        CHECK(GC_base(reveal(data[i])) && is_filled(reveal(data[i]), 1, DATA_SIZE));
+        reclaimed += !GC_base(reveal(twins[i]));
+    }
+    CHECK_MOST(reclaimed);
 }

@@ -7,6 +7,7 @@
 
 #include "api/boehm/layer.h"
 #include "mark/crew.h"
+#include "world/resume.h"
 #include "world/world.h"
 
 EXPORT char *GC_stackbottom;
@@ -133,11 +134,22 @@ EXPORT int GC_pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     return error;
 }
 
-EXPORT void *GC_do_blocking(GC_fn_type function, void *data) {
-    return function(data);
+/* Boehm's collector does not signal a thread in a blocking region, so it expects no EINTR. */
+static void *call_in_region(GC_fn_type function, void *data, bool blocking) {
+    bool outer = accepts_late_timeout;
+    accepts_late_timeout = blocking;
+    void *result = function(data);
+    accepts_late_timeout = outer;
+    return result;
 }
 
-SYNONYM(GC_call_with_gc_active, GC_do_blocking);
+EXPORT void *GC_do_blocking(GC_fn_type function, void *data) {
+    return call_in_region(function, data, true);
+}
+
+EXPORT void *GC_call_with_gc_active(GC_fn_type function, void *data) {
+    return call_in_region(function, data, false);
+}
 
 EXPORT void GC_allow_register_threads(void) {
     boehm_start();

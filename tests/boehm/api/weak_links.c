@@ -1,6 +1,7 @@
 /* Short and long weak links, and toggle references. */
 #include "boehm/watch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static GC_hidden_pointer short_links[GROUP], long_links[GROUP];
@@ -170,4 +171,35 @@ TEST(a_toggle_reference_turned_weak_lets_go) {
 
 TEST(a_dropped_toggle_reference_lets_go) {
     toggle_from_strong_to(GC_TOGGLE_REF_DROP);
+}
+
+/* Enough links for the table to grow and shrink, against a model of which are registered. */
+TEST(random_registrations_agree_with_a_model) {
+    enum { SLOTS = 20000 };
+    static GC_hidden_pointer slots[SLOTS];
+    static bool registered[SLOTS];
+    held[0] = block_to_keep();
+    unsigned seed = 5;
+    for (size_t step = 0; step < 400000; step++) {
+        size_t i = (size_t)rand_r(&seed) % SLOTS, j = (size_t)rand_r(&seed) % SLOTS;
+        void **slot = (void **)&slots[i];
+        if (step % 4 == 0 && i != j) {
+            int expected = !registered[i]  ? GC_NOT_FOUND
+                           : registered[j] ? GC_DUPLICATE
+                                           : GC_SUCCESS;
+            CHECK_EQ(GC_move_long_link(slot, (void **)&slots[j]), expected);
+            registered[j] |= expected == GC_SUCCESS;
+            registered[i] &= expected != GC_SUCCESS;
+        } else if (step / 100000 % 2 == 0 && j % 8) {
+            CHECK_EQ(GC_register_long_link(slot, held[0]),
+                     registered[i] ? GC_DUPLICATE : GC_SUCCESS);
+            registered[i] = true;
+        } else {
+            CHECK_EQ(GC_unregister_long_link(slot), registered[i]);
+            registered[i] = false;
+        }
+        if (step % 20000 == 0)
+            collect();
+    }
+    check_fates();
 }

@@ -27,15 +27,11 @@ run_on_ours() {
     expect_match '^collections: [1-9]' "$1.stats"
 }
 
-# same_as_boehm JOB
+# same_as_boehm JOB: as libgc.so.1, under stress, and with libcgc.so preloaded over Boehm's.
 same_as_boehm() {
     run_in boehm "$1"
     [ -s boehm.out ] || fail "$1 printed nothing"
     run_on_ours plain "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc"
     run_on_ours stressed "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc" CGC_STRESS=256K
-}
-
-# The same with libcgc.so preloaded, so that malloc is ours too.
-same_when_preloaded() {
     run_on_ours preloaded "$1" LD_PRELOAD="$LIBCGC"
 }

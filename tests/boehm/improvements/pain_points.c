@@ -10,6 +10,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -169,8 +170,16 @@ static void *poll_for_input(void *descriptor) {
     return (void *)(intptr_t)poll(&input, 1, -1);
 }
 
-static void *poll_while_blocking(void *descriptor) {
-    return GC_do_blocking(poll_for_input, descriptor);
+static void *epoll_for_input(void *descriptor) {
+    int set = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN};
+    CHECK_EQ(epoll_ctl(set, EPOLL_CTL_ADD, *(int *)descriptor, &event), 0);
+    sem_post(&ready);
+    return (void *)(intptr_t)epoll_wait(set, &event, 1, 100000);
+}
+
+static void *epoll_while_blocking(void *descriptor) {
+    return GC_do_blocking(epoll_for_input, descriptor);
 }
 
 static void check_poll_outlasts_cycles(void *(*wait)(void *)) {
@@ -192,8 +201,8 @@ TEST(poll_is_not_interrupted) {
     check_poll_outlasts_cycles(poll_for_input);
 }
 
-TEST(poll_in_a_blocking_region_is_not_interrupted) {
-    check_poll_outlasts_cycles(poll_while_blocking);
+TEST(epoll_in_a_blocking_region_is_not_interrupted) {
+    check_poll_outlasts_cycles(epoll_while_blocking);
 }
 
 TEST(dlclose_does_not_race_with_a_cycle) {

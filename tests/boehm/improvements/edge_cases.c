@@ -1,0 +1,77 @@
+/* Uses that Boehm's collector leaves undefined, and what happens here. */
+#include "boehm/watch.h"
+
+#include <gc/gc_inline.h>
+#include <gc/gc_mark.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *volatile list;
+
+TEST(a_held_list_keeps_its_pointer_free_members) {
+    for (size_t i = 0; i < 10; i++)
+        GC_generic_malloc_many(WATCHED_SIZE + 16, GC_I_PTRFREE, (void **)&list);
+    size_t length = 0;
+    for (void *member = list; member; member = GC_NEXT(member))
+        length++;
+    CHECK_GE(length, 2);
+    check_fates();
+    for (void *member = list; member; member = GC_NEXT(member), length--)
+        CHECK(GC_base(member) == member && GC_get_kind_and_size(member, NULL) == GC_I_PTRFREE);
+    CHECK_EQ(length, 0);
+}
+
+static size_t finalized;
+
+static void register_then_free(void) {
+    void *blocks[GROUP];
+    FOR_GROUP(i)
+    GC_register_finalizer(blocks[i] = GC_malloc(3000), count_call, &finalized, NULL, NULL);
+    FOR_GROUP(i) GC_free(blocks[i]);
+}
+
+TEST(the_finalizer_of_a_freed_block_is_dropped) {
+    set_up(register_then_free);
+    check_fates();
+    FOR_GROUP(i) keep_alive(GC_malloc(3000));
+    check_fates();
+    CHECK_EQ(finalized, 0);
+}
+
+TEST(garbage_that_is_all_finalizable_stays_bounded) {
+    GC_set_free_space_divisor(2);
+    for (size_t i = 0; i < 1000000; i++)
+        GC_register_finalizer(GC_malloc(250), count_call, &finalized, NULL, NULL);
+    CHECK_GE(finalized, 800000);
+    CHECK_LE(GC_get_heap_size(), 48 * MIB);
+}
+
+static void start_with_bad_setting(void) {
+    setenv("GC_INITIAL_HEAP_SIZE", "plenty", 1);
+    check_fates();
+}
+
+TEST(a_bad_variable_is_named_and_ignored) {
+    static struct check_outcome outcome;
+    check_capture(start_with_bad_setting, &outcome);
+    CHECK(outcome.status == 0 && strstr(outcome.errors, "GC_INITIAL_HEAP_SIZE=plenty"));
+}
+
+static void allocate_unknown_kind(void) {
+    keep_alive(GC_generic_malloc(8, 20));
+}
+
+static void push_outside_a_cycle(void) {
+    GC_push_all((void *)&list, (void *)(&list + 1));
+}
+
+static void add_too_many_kinds(void) {
+    for (;;)
+        GC_new_kind(GC_new_free_list(), GC_DS_LENGTH, 1, 1);
+}
+
+TEST(misuse_aborts_with_its_cause) {
+    CHECK(check_aborts(allocate_unknown_kind, "no such kind"));
+    CHECK(check_aborts(push_outside_a_cycle, "only while the collector is marking"));
+    CHECK(check_aborts(add_too_many_kinds, "too many kinds"));
+}
