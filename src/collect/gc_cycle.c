@@ -4,6 +4,7 @@
 #include "collect/generations.h"
 #include "collect/pacer.h"
 #include "collect/sweep.h"
+#include "heap/arena.h"
 #include "world/roots.h"
 
 struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
@@ -33,10 +34,11 @@ void gc_cycle_judge(struct marker *marker, void *may_be_minor) {
         mark_pool(marker, POOL_COLLECTED);
     /* What is marked from here on is kept only for its finalizer, and buys no room. */
     size_t scanned_bytes = marker_scanned_bytes(marker);
+    size_t live_bytes = pool_bytes(POOL_COLLECTED) - unreached_bytes(POOL_COLLECTED);
     call(gc_client.after_marking, marker);
     marker_drain(marker);
     if (!roots_complete())
         return;
     sweep(POOL_COLLECTED);
-    pacer_plan_gc(scanned_bytes);
+    pacer_plan_gc(live_bytes, scanned_bytes);
 }

@@ -110,9 +110,10 @@ static size_t least_work(void) {
     return least;
 }
 
-static void begin_period(size_t live, size_t scanned_bytes, uint64_t cost_ns) {
+static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes,
+                         uint64_t cost_ns) {
     /* Pointer-free blocks cost less to mark, so they buy less room. */
-    size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * live) / 4);
+    size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
     work = max_size(work, least_work());
     size_t growth = work / 100 * growth_percent(work, cost_ns) * DEFAULT_DIVISOR / pacer_divisor();
     period.program_ns /= 2;
@@ -146,14 +147,14 @@ static void continue_period(size_t used, uint64_t cost_ns) {
     period.minor_is_next = paid && period.minors < MOST_MINORS;
 }
 
-void pacer_plan_gc(size_t scanned_bytes) {
+void pacer_plan_gc(size_t reached_bytes, size_t scanned_bytes) {
     size_t used = pool_bytes(POOL_COLLECTED);
     period.ended_ns = monotonic_ns();
     uint64_t cost_ns = period.ended_ns - period.started_ns;
     if (period.minor)
         continue_period(used, cost_ns);
     else
-        begin_period(used, scanned_bytes, cost_ns);
+        begin_period(used, reached_bytes, scanned_bytes, cost_ns);
     /* Stress must try both sorts, whatever they cost. */
     if (options.stress)
         period.minor_is_next = !period.minor;

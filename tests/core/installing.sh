@@ -66,6 +66,17 @@ a_program_compiled_against_boehms_header_links() {
     expect_equal "$(cat output)" kept
 }
 
+a_project_that_asks_for_bdw_gc_can_be_given_cgc() {
+    install_here
+    PKG_CONFIG_PATH=$lib/cgc/pkgconfig
+    pkg-config --atleast-version=8.2 bdw-gc
+    $CC "$SOURCE/tests/core/boehm_client.c" -pthread -MMD -MF headers \
+        $(pkg-config --cflags --libs bdw-gc)
+    expect_match 'stage/.*/cgc/gc/gc\.h' headers
+    LD_LIBRARY_PATH=$lib ./a.out >output
+    expect_equal "$(cat output)" kept
+}
+
 the_tour_shows_the_three_uses() {
     "$SOURCE/examples/tour" "$BUILD" >output 2>&1 || fail "$(cat output)"
     expect_match 'peak memory 7[0-9]{2} MiB' output
@@ -76,4 +87,5 @@ the_tour_shows_the_three_uses() {
 
 run_cases shared_linking static_linking the_header_suits_strict_c_and_cpp \
     uninstalling_leaves_no_file only_libcgc_replaces_malloc \
-    a_program_compiled_against_boehms_header_links the_tour_shows_the_three_uses
+    a_program_compiled_against_boehms_header_links a_project_that_asks_for_bdw_gc_can_be_given_cgc \
+    the_tour_shows_the_three_uses

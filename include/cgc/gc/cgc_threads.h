@@ -47,7 +47,8 @@ int GC_get_thr_restart_signal(void);
 
 /* Threads that mark, counting the one that starts the cycle; 0 leaves it to the collector. */
 void GC_set_markers_count(unsigned count);
-/* How many of them are extra threads. They are started when a cycle first needs them. */
+/* How many of them are extra threads: 0 until GC_start_mark_threads, GC_allow_register_threads or
+   GC_pthread_create, which also let mark procedures run side by side. */
 GC_API int GC_parallel;
 int GC_get_parallel(void);
 void GC_start_mark_threads(void);

@@ -53,7 +53,8 @@ static void announce_thread(void *event, const struct thread_state *thread) {
         callback(*(GC_EventType *)event, (void *)thread->descriptor);
 }
 
-/* Callbacks often print, and so call malloc, which may be ours. */
+/* The heap is lent around every callback but a mark procedure: they often print, and so call
+   malloc, which may be ours. */
 static void announce_while_stopped(GC_EventType first, GC_EventType second,
                                    GC_EventType of_threads) {
     if (!hooks.on_event && !hooks.on_thread_event)
@@ -107,12 +108,16 @@ static void before_marking(struct marker *marker) {
 static void mark_more_roots(struct marker *marker) {
     finalization_mark_roots(marker);
     block_queue_mark(&hooks.deferred, marker, 0);
+    world_lend_heap(true);
     boehm_roots_mark(marker);
+    world_lend_heap(false);
 }
 
 static void after_marking(struct marker *marker) {
     finalization_restore_slots();
+    world_lend_heap(true);
     finalization_select(marker);
+    world_lend_heap(false);
     disclaim_select(marker, &hooks.deferred);
     debug_blocks_inspect(marker, &hooks.deferred);
     finalization_forget_dead();

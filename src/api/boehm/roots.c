@@ -173,11 +173,8 @@ void boehm_roots_mark(struct marker *marker) {
             mark_data_segments(marker);
     }
     GC_push_other_roots_proc push = GC_push_other_roots;
-    if (push && push != push_no_roots) {
-        world_lend_heap(true);
+    if (push)
         push();
-        world_lend_heap(false);
-    }
 }
 
 EXPORT int GC_is_tmp_root(void *address) {

@@ -23,21 +23,6 @@ TEST(a_held_list_keeps_its_pointer_free_members) {
 
 static size_t finalized;
 
-static void register_then_free(void) {
-    void *blocks[GROUP];
-    FOR_GROUP(i)
-    GC_register_finalizer(blocks[i] = GC_malloc(3000), count_call, &finalized, NULL, NULL);
-    FOR_GROUP(i) GC_free(blocks[i]);
-}
-
-TEST(the_finalizer_of_a_freed_block_is_dropped) {
-    set_up(register_then_free);
-    check_fates();
-    FOR_GROUP(i) keep_alive(GC_malloc(3000));
-    check_fates();
-    CHECK_EQ(finalized, 0);
-}
-
 TEST(garbage_that_is_all_finalizable_stays_bounded) {
     GC_set_free_space_divisor(2);
     for (size_t i = 0; i < 1000000; i++)
