@@ -58,7 +58,7 @@ static bool choose_sharing(struct trial *trial) {
 
 void crew_review(const struct marker *marker) {
     if (marking.bytes >= WORTH_SHARING) {
-        double *known = &trials[marker->search.pages != NULL].ns_per_byte[marking.shared];
+        double *known = &trials[marker->search.narrowed].ns_per_byte[marking.shared];
         double now = (double)marking.ns / (double)marking.bytes;
         *known = *known > 0 ? (*known + now) / 2 : now;
     }
@@ -208,7 +208,7 @@ void crew_drain(struct marker *marker) {
     size_t before = marker->scanned_bytes;
     uint64_t start = monotonic_ns();
     if (!marking.decided)
-        marking.shared = choose_sharing(&trials[marker->search.pages != NULL]);
+        marking.shared = choose_sharing(&trials[marker->search.narrowed]);
     marking.decided = true;
     lock_acquire(&crew.lock);
     crew.search = marker->search;

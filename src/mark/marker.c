@@ -34,7 +34,7 @@ struct marker *marker_begin(enum pool pool) {
         return NULL;
     marker->scanned_bytes = 0;
     marker->diverted = NULL;
-    marker->search = (struct search){heap.start, heap.size, NULL,
+    marker->search = (struct search){heap.start, heap.size, NULL, false,
                                      pool == POOL_COLLECTED && pointer_rules.only_displacements};
     FOR_EACH_SPAN(span) {
         /* Whole, since a word that points into the span's unused end finds a slot past the last. */
@@ -56,7 +56,7 @@ void marker_end(struct marker *marker) {
 
 void marker_narrow(struct marker *marker) {
     static struct meta_array searched;
-    size_t count = heap.size >> HEAP_PAGE_SHIFT, first = count, end = 0;
+    size_t count = heap.size >> HEAP_PAGE_SHIFT, first = count, end = 0, searched_count = 0;
     if (!meta_array_reserve(&searched, 1, count))
         return;
     uint8_t *pages = memset(searched.items, 0, count);
@@ -64,12 +64,14 @@ void marker_narrow(struct marker *marker) {
         if (bitmap_find(span_unreached(span), 0, span->slots, true) == span->slots)
             continue;
         memset(pages + span_page(span), 1, span->pages);
+        searched_count += span->pages;
         first = min_size(first, span_page(span));
         end = span_page(span) + span->pages;
     }
     marker->search.low = page_start(first);
     marker->search.extent = first < end ? (end - first) << HEAP_PAGE_SHIFT : 0;
-    marker->search.pages = pages;
+    marker->search.pages = 2 * searched_count < end - min_size(first, end) ? pages : NULL;
+    marker->search.narrowed = true;
 }
 
 static void drain_stack(struct marker *marker) {

@@ -98,14 +98,13 @@ static ALWAYS_INLINE size_t peek_bit(const uint64_t *unreached, size_t bit) {
     return LOAD_RELAXED(unreached[bit / 64]) >> (bit % 64) & 1;
 }
 
-/* The lines on either side hold the rest of the block, or blocks made with it that will be wanted
+/* The next line holds the rest of the block, or blocks made with it that will be wanted
    next. With a size of 0 it fetches what is at hand anyway, which is cheaper than a branch. */
 static ALWAYS_INLINE void prefetch_block(uintptr_t start, size_t size) {
     uintptr_t at_hand = (uintptr_t)&heap;
     const char *first = (const char *)(at_hand + ((start - at_hand) & -(uintptr_t)(size != 0)));
     __builtin_prefetch(first);
     __builtin_prefetch(first + 64);
-    __builtin_prefetch(first - 64);
 }
 
 /* Queues those of the targets that have a size. It is a pass of its own
@@ -120,41 +119,43 @@ static void push_targets(struct marker *marker, size_t count) {
     marker->work.count += (size_t)(top - bottom);
 }
 
-static ALWAYS_INLINE void mark_alone(struct marker *marker, size_t count, bool displaced) {
+static ALWAYS_INLINE size_t take_mark(struct marker *marker, uint64_t *unreached, size_t bit,
+                                      bool shared, struct pending_marks *evicted) {
+    return shared ? peek_bit(unreached, bit) & note_mark(marker, bit, evicted)
+                  : clear_bit(unreached, bit);
+}
+
+/* Returns how many were not marked before. */
+static ALWAYS_INLINE size_t mark_all(struct marker *marker, size_t count, bool shared) {
     const struct page *pages = heap.pages;
     uint64_t *unreached = heap.unreached[0];
     uintptr_t low = heap.start;
+    size_t marked = 0;
     for (size_t i = 0; i < count; i++) {
-        uintptr_t word = marker->candidates[i];
-        struct target target = look_up(pages, low, word);
-        bool valid = !displaced || is_displacement(word - target.contents.start);
-        size_t fresh = valid ? clear_bit(unreached, target.bit) : 0;
+        struct target target = look_up(pages, low, marker->candidates[i]);
+        size_t fresh = take_mark(marker, unreached, target.bit, shared, &marker->evicted[i]);
+        marked += fresh;
         marker->targets[i] = (struct words){target.contents.start, target.contents.size & -fresh};
         prefetch_block(target.contents.start, target.contents.size & -fresh);
     }
     push_targets(marker, count);
+    if (shared)
+        publish(marker->evicted, count);
+    return marked;
 }
 
-static ALWAYS_INLINE void mark_shared(struct marker *marker, size_t count, bool displaced) {
+/* Drops the candidates that are marked already, at a third of the cost of trying to mark them. */
+static ALWAYS_INLINE size_t keep_unreached(struct marker *marker, size_t count, bool displaced) {
     const struct page *pages = heap.pages;
-    uint64_t *unreached = heap.unreached[0];
-    uintptr_t low = heap.start;
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t word = marker->candidates[i];
-        struct target target = look_up(pages, low, word);
-        marker->targets[kept] = target.contents;
-        marker->candidates[kept] = target.bit;
+    const uint64_t *unreached = heap.unreached[0];
+    uintptr_t *kept = marker->candidates, low = heap.start;
+    for (const uintptr_t *word = kept, *end = word + count; word < end; word++) {
+        uintptr_t value = *kept = *word;
+        struct target target = look_up(pages, low, value);
         kept += peek_bit(unreached, target.bit) &
-                (!displaced || is_displacement(word - target.contents.start));
+                (!displaced || is_displacement(value - target.contents.start));
     }
-    for (size_t i = 0; i < kept; i++) {
-        struct words *target = &marker->targets[i];
-        target->size &= -note_mark(marker, marker->candidates[i], &marker->evicted[i]);
-        prefetch_block(target->start, target->size);
-    }
-    push_targets(marker, kept);
-    publish(marker->evicted, kept);
+    return (size_t)(kept - marker->candidates);
 }
 
 static size_t keep_searched_pages(struct marker *marker, size_t count) {
@@ -170,11 +171,15 @@ static size_t keep_searched_pages(struct marker *marker, size_t count) {
 static void mark_candidates(struct marker *marker, size_t count, bool displaced) {
     if (marker->search.pages)
         count = keep_searched_pages(marker, count);
+    size_t offered = count;
+    if (displaced)
+        count = keep_unreached(marker, count, true);
+    else if (marker->finds_mostly_marked)
+        count = keep_unreached(marker, count, false);
     make_room(marker, count);
-    if (marker->shares_marks)
-        displaced ? mark_shared(marker, count, true) : mark_shared(marker, count, false);
-    else
-        displaced ? mark_alone(marker, count, true) : mark_alone(marker, count, false);
+    size_t marked =
+        marker->shares_marks ? mark_all(marker, count, true) : mark_all(marker, count, false);
+    marker->finds_mostly_marked = 3 * marked < 2 * offered;
 }
 
 static void scan_pieces(struct marker *marker, const struct words *pieces, size_t count,
@@ -211,9 +216,7 @@ static ALWAYS_INLINE void follow_chain(struct marker *marker, bool shared) {
                 __asm__ volatile("");
             }
             struct pending_marks evicted = {0, 0};
-            bool fresh =
-                shared ? peek_bit(unreached, target.bit) && note_mark(marker, target.bit, &evicted)
-                       : clear_bit(unreached, target.bit);
+            bool fresh = take_mark(marker, unreached, target.bit, shared, &evicted);
             if (UNLIKELY(evicted.bits))
                 __atomic_fetch_and(&unreached[evicted.word], ~evicted.bits, __ATOMIC_RELAXED);
             if (fresh && target.contents.size != SCAN_NOTHING)

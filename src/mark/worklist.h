@@ -20,6 +20,7 @@ struct search {
     uintptr_t low; /* the unreached blocks are all in [low, low + extent) */
     size_t extent;
     const uint8_t *pages; /* unless NULL, 1 for the pages that hold any */
+    bool narrowed;
     bool only_displacements;
 };
 
@@ -29,8 +30,9 @@ struct marker {
     struct search search;
     size_t scanned_bytes;
     range_visitor *diverted;
-    bool shares_marks; /* other markers may be running */
-    bool overflowed;   /* some marked blocks were dropped from `work` unscanned */
+    bool shares_marks;        /* other markers may be running */
+    bool finds_mostly_marked; /* in the last batch */
+    bool overflowed;          /* some marked blocks were dropped from `work` unscanned */
     word_filter *filter;
     struct words batch[BATCH_PIECES];
     uintptr_t candidates[MOST_CANDIDATES + FILTER_SLACK];
