@@ -73,15 +73,16 @@ int cgc_why_alive(const void *address);
 /* Statistics. */
 
 struct cgc_stats {
-    size_t collections;      /* completed cycles of either sort */
-    size_t heap_bytes;       /* in use, or free and not yet returned to the system */
-    size_t used_bytes;       /* in allocated blocks of every kind */
-    size_t live_bytes;       /* collected blocks that survived the last cycle */
-    size_t allocated_bytes;  /* since the start; exact for malloc only with CGC_STATS=1 */
-    size_t freed_bytes;      /* likewise */
-    size_t reclaimed_bytes;  /* by the collector, since the start */
-    size_t pause_total_ns;   /* time with the program stopped */
-    size_t pause_longest_ns; /* the longest single stop */
+    size_t collections;       /* completed cycles of either sort */
+    size_t heap_bytes;        /* in use, or free and not yet returned to the system */
+    size_t used_bytes;        /* in allocated blocks of every kind */
+    size_t live_bytes;        /* collected blocks that survived the last cycle */
+    size_t allocated_bytes;   /* since the start; exact for malloc only with CGC_STATS=1 */
+    size_t freed_bytes;       /* likewise */
+    size_t reclaimed_bytes;   /* by the collector, since the start */
+    size_t pause_total_ns;    /* time with the program stopped */
+    size_t pause_longest_ns;  /* the longest single stop */
+    size_t minor_collections; /* those of `collections` that judged only new blocks */
 };
 
 /* Fills the first `size` bytes of `stats`; pass sizeof *stats. Fields are only ever appended. */

@@ -34,6 +34,7 @@ static size_t used_bytes(void) {
 EXPORT void cgc_get_stats(struct cgc_stats *stats, size_t size) {
     struct cgc_stats now = {
         .collections = LOAD_RELAXED(totals.collections),
+        .minor_collections = LOAD_RELAXED(totals.minor_collections),
         .heap_bytes = page_runs_held_bytes(),
         .used_bytes = used_bytes(),
         .live_bytes = LOAD_RELAXED(totals.live_bytes),

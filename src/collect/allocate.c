@@ -13,6 +13,9 @@
 #include "collect/totals.h"
 #include "heap/large.h"
 #include "heap/page_runs.h"
+#include "os/zone.h"
+
+#define GIANT_SIZE MEGABYTES(32)
 
 /* A span starts on a page, so its slots are as aligned as their size. */
 static size_t aligned_size(size_t size, size_t alignment) {
@@ -137,6 +140,16 @@ bool resize_in_place(const struct block *block, size_t size, bool zeroed) {
     return large_resize(span, size, zeroed);
 }
 
+/* A giant gives up its pages as they are copied, so that it is never resident twice. */
+static void move_contents(char *to, char *from, size_t size) {
+    size_t done = 0;
+    for (; size >= GIANT_SIZE && size - done >= HUGE_PAGE_SIZE; done += HUGE_PAGE_SIZE) {
+        memcpy(to + done, from + done, HUGE_PAGE_SIZE);
+        memory_discard(from + done, HUGE_PAGE_SIZE);
+    }
+    memcpy(to + done, from + done, size - done);
+}
+
 void *reallocate(const struct block *block, size_t size) {
     void *old = (void *)block->start;
     unsigned kind = block->span->kind;
@@ -151,7 +164,7 @@ void *reallocate(const struct block *block, size_t size) {
         return old;
     }
     if (moved) {
-        memcpy(moved, old, min_size(size, block->size));
+        move_contents(moved, old, min_size(size, block->size));
         release(block);
     }
     return moved;

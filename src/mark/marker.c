@@ -11,6 +11,10 @@
 /* A stack that grew past this is not kept for the next cycle. */
 enum { KEPT_WORK = 16384, LEAST_WORK = 2 * MOST_CANDIDATES };
 
+/* Finding a mapping's written pages, or stopping its thread, takes as long as scanning this much.
+ */
+#define MAPPING_COST KILOBYTES(8)
+
 struct marker *marker_create(void) {
     struct marker *marker = meta_alloc(sizeof *marker);
     if (marker && !meta_array_reserve(&marker->work, sizeof(struct words), LEAST_WORK)) {
@@ -116,6 +120,7 @@ static void mark_root(void *context, uintptr_t start, uintptr_t end) {
 
 void mark_roots(struct marker *marker, unsigned scope) {
     roots_visit(scope, mark_root, marker);
+    marker->scanned_bytes += roots_maps()->list.count * MAPPING_COST;
 }
 
 void mark_pool(struct marker *marker, enum pool pool) {

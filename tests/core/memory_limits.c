@@ -79,3 +79,22 @@ TEST(a_huge_freed_block_goes_back_to_the_system) {
     free(memset(malloc(256 * MIB), 1, 256 * MIB));
     CHECK_LE(resident_bytes(), 48 * MIB);
 }
+
+TEST(a_giant_block_that_moves_is_not_resident_twice) {
+    char *giant = memset(malloc(128 * MIB), STAMP, 128 * MIB);
+    void *in_the_way = malloc(MIB);
+    hidden_pointer before = hide(giant);
+    giant = realloc(giant, 160 * MIB);
+    CHECK(hide(giant) != before && is_filled(giant, STAMP, 128 * MIB));
+    CHECK_LE(peak_resident_bytes(), 150 * MIB);
+    free(giant);
+    free(in_the_way);
+}
+
+TEST(large_blocks_that_are_hardly_touched_stay_small) {
+    for (int i = 0; i < 2000; i++) {
+        held[i] = malloc(256 * KIB);
+        *(char *)held[i] = 1;
+    }
+    CHECK_LE(resident_bytes(), 32 * MIB);
+}

@@ -1,0 +1,127 @@
+/* Minor cycles, extra marking threads, and marking with no memory to spare. */
+#include "core/blocks.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { WIDTH = 400000 };
+
+struct link {
+    struct link *next;
+    size_t number;
+};
+
+static struct link **volatile table;
+
+static struct link *new_link(size_t number, struct link *next) {
+    struct link *link = GC_malloc(sizeof *link);
+    CHECK(link);
+    *link = (struct link){next, number};
+    return link;
+}
+
+static void fill_table(void) {
+    table = GC_malloc(WIDTH * sizeof(void *));
+    for (size_t i = 0; i < WIDTH; i++)
+        table[i] = new_link(i, new_link(~i, NULL));
+}
+
+static void check_table(void) {
+    for (size_t i = 0; i < WIDTH; i++) {
+        CHECK(GC_base(table[i]) && GC_base(table[i]->next));
+        CHECK(table[i]->number == i && table[i]->next->number == ~i);
+    }
+}
+
+static size_t thread_count(void) {
+    struct stat status;
+    CHECK_EQ(stat("/proc/self/task", &status), 0);
+    return status.st_nlink - 2;
+}
+
+TEST_WITH(a_minor_cycle_keeps_what_only_old_blocks_point_to, "CGC_STRESS=1M") {
+    void *volatile *old_small = GC_malloc(16), *volatile *old_large = GC_malloc(MIB);
+    collect();
+    hidden_pointer from_small = new_block_in(&old_small[1]);
+    hidden_pointer from_large = new_block_in(&old_large[MIB / sizeof(void *) - 1]);
+    hidden_pointer twin = new_block(BLOCK_SIZE);
+    scrub_stack();
+    struct cgc_stats before = current_stats();
+    while (GC_get_gc_no() == before.collections)
+        keep_alive(GC_malloc_atomic(1000));
+    CHECK_EQ(current_stats().minor_collections, before.minor_collections + 1);
+    CHECK(is_intact(from_small) && is_intact(from_large) && !is_allocated(twin));
+    keep_alive((void *)old_small);
+    keep_alive((void *)old_large);
+}
+
+TEST(old_garbage_is_reclaimed_without_being_asked) {
+    hidden_pointer block = new_block_in((void *volatile *)&table);
+    collect();
+    table = NULL;
+    for (unsigned long last = GC_get_gc_no() + 30; GC_get_gc_no() < last;)
+        keep_alive(GC_malloc_atomic(1000));
+    CHECK(!is_allocated(block));
+}
+
+static void rewire(size_t steps) {
+    for (size_t step = 0, i = 0; step < steps; step++, i = (i + 7919) % WIDTH)
+        table[i]->next = new_link(~i, table[(i + 1) % WIDTH]);
+}
+
+/* Stress always shares the marking, whether or not that is quicker. */
+TEST_WITH(many_markers_lose_nothing, "CGC_MARKERS=8 CGC_STRESS=4M") {
+    fill_table();
+    collect();
+    CHECK_EQ(thread_count(), 8);
+    rewire(1000000);
+    collect();
+    check_table();
+}
+
+TEST_WITH(one_marker_means_no_thread, "CGC_MARKERS=1") {
+    fill_table();
+    collect();
+    CHECK_EQ(thread_count(), 1);
+}
+
+TEST_WITH(a_child_gets_markers_of_its_own, "CGC_MARKERS=3") {
+    fill_table();
+    collect();
+    pid_t child = fork();
+    if (child == 0) {
+        collect();
+        collect();
+        check_table();
+        CHECK_EQ(thread_count(), 3);
+        _exit(0);
+    }
+    int status;
+    CHECK_EQ(waitpid(child, &status, 0), child);
+    CHECK_EQ(status, 0);
+}
+
+TEST_WITH(markers_do_not_keep_a_finished_program_running, "CGC_MARKERS=3") {
+    fill_table();
+    collect();
+    CHECK_EQ(thread_count(), 3);
+    pthread_exit(NULL);
+}
+
+TEST_WITH(marking_completes_when_the_worklist_cannot_grow, "CGC_MARKERS=1") {
+    collect();
+    GC_disable();
+    /* A root that is scanned at once, so every block in it is queued together. */
+    static struct link *in_data[WIDTH];
+    table = in_data;
+    for (size_t i = 0; i < WIDTH; i++)
+        table[i] = new_link(i, new_link(~i, NULL));
+    GC_enable();
+    struct rlimit limit = {mapped_bytes() + 256 * KIB, RLIM_INFINITY};
+    CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+    collect();
+    check_table();
+}
