@@ -144,8 +144,10 @@ static inline uintptr_t free_key(uintptr_t block) {
 /* The spans in address order, starting from NULL. The heap must be locked or the world stopped;
    the span that is passed in may have been released. */
 struct span *heap_next_span(const struct span *span);
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared
 #define FOR_EACH_SPAN(span) \
     for (struct span *span = heap_next_span(NULL); (span); (span) = heap_next_span(span))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Visits the runs of adjacent slots whose bits are set. */
 void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,

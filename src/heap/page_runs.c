@@ -28,7 +28,7 @@ static struct {
 } runs;
 
 static size_t hint_length(size_t hint) {
-    return hint < EXACT_HINTS ? hint + 1 : (size_t)EXACT_HINTS << (hint - EXACT_HINTS + 1);
+    return hint < EXACT_HINTS ? hint + 1 : (size_t)EXACT_HINTS << (hint - EXACT_HINTS + 1) % 64;
 }
 
 static size_t hint_for(size_t count) {
