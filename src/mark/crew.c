@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/options.h"
 #include "mark/worklist.h"
@@ -29,6 +30,8 @@ static struct {
     size_t scanned_bytes;
     struct search search;
     struct words *pool;
+    pid_t threads[MOST_MARKERS]; /* under the lock */
+    int steered_from;            /* 1 + the processor that they are kept off, or 0 */
 } crew __attribute__((aligned(64)));
 
 /* Sharing loses when the other processors are busy, or when the work is a list. So markings of each
@@ -150,15 +153,27 @@ static bool await_work(struct marker *marker) {
     return true;
 }
 
+static void enrol(pid_t from, pid_t to) {
+    lock_acquire(&crew.lock);
+    pid_t *entry = crew.threads;
+    while (*entry != from)
+        entry++;
+    *entry = to;
+    crew.steered_from = 0;
+    lock_release(&crew.lock);
+}
+
 static void *serve(void *argument) {
     struct marker *marker = argument;
     pthread_setname_np(pthread_self(), "cgc-marker");
     marker->shares_marks = true;
     if (world_exempt_self(true)) {
+        enrol(0, gettid());
         ADD_RELAXED(crew.hungry, 1);
         while (await_work(marker))
             work(marker, 0);
         ADD_RELAXED(crew.hungry, -1);
+        enrol(gettid(), 0);
         world_exempt_self(false);
     }
     marker_destroy(marker);
@@ -211,6 +226,10 @@ void crew_drain(struct marker *marker) {
         marking.shared = choose_sharing(&trials[marker->search.narrowed]);
     marking.decided = true;
     lock_acquire(&crew.lock);
+    if (marking.shared && crew.steered_from != sched_getcpu() + 1) {
+        crew.steered_from = sched_getcpu() + 1;
+        steer_away(crew.threads, MOST_MARKERS);
+    }
     crew.search = marker->search;
     crew.scanned_bytes = 0;
     crew.overflowed = false;

@@ -68,8 +68,11 @@ static void publish(struct pending_marks *marks, size_t count) {
     uint64_t *unreached = heap.unreached[0];
     struct pending_marks *end = marks;
     for (size_t i = 0; i < count; i++) {
-        struct pending_marks next = *end = marks[i];
-        end += next.bits != 0;
+        size_t word = marks[i].word;
+        uint64_t bits = marks[i].bits;
+        __asm__("" : "+r"(bits)); /* or it is read back from the store, which is slow */
+        *end = (struct pending_marks){word, bits};
+        end += bits != 0;
     }
     for (const struct pending_marks *next = marks; next < end; next++)
         prefetch_for_writing(&unreached[next->word]);

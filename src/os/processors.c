@@ -39,3 +39,14 @@ size_t usable_processors(void) {
     meta_array_free(&text, 1);
     return count;
 }
+
+void steer_away(const pid_t *threads, size_t count) {
+    cpu_set_t others;
+    int here = sched_getcpu();
+    if (here < 0 || here >= CPU_SETSIZE || sched_getaffinity(0, sizeof others, &others) != 0)
+        return;
+    CPU_CLR(here, &others);
+    for (size_t i = 0; i < count; i++)
+        if (threads[i])
+            sched_setaffinity(threads[i], sizeof others, &others);
+}
