@@ -42,8 +42,7 @@ struct request {
     bool if_due;
 };
 
-/* The collector's frames are full of addresses, and the program's next ones would inherit them. */
-static NEVER_INLINE void wipe_stack(void) {
+NEVER_INLINE void wipe_stack(void) {
     char frames[2048];
     explicit_bzero(frames, sizeof frames);
 }

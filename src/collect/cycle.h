@@ -17,4 +17,8 @@ const char *cycle_inspect(const struct thread_state *self, enum pool pool,
    cycle has just made room. True if one was completed. It keeps errno. */
 bool cycle_run(enum pool pool, bool if_due);
 
+/* Zeroes the dead frames below the caller. Ours are full of addresses, and the program's next ones
+   would inherit them. */
+void wipe_stack(void);
+
 #endif

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "collect/allocate.h"
+#include "collect/cycle.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
 #include "heap/usage.h"
@@ -114,24 +115,21 @@ static ALWAYS_INLINE struct note note_for(struct frame caller) {
     return note;
 }
 
-static NEVER_INLINE void *write_first_note(void *pointer, struct note note, size_t size) {
-    struct block block = block_at(pointer, "malloc");
-    struct note *place = (struct note *)block_note(&block);
-    note.slack = block.size - size;
-    if (place)
-        *place = note;
-    return pointer;
-}
-
-static ALWAYS_INLINE void *write_note(void *pointer, struct note note, size_t size) {
+/* False if the span has no notes yet. */
+static ALWAYS_INLINE bool write_note(void *pointer, struct note note, size_t size) {
     const struct page *page = page_of((uintptr_t)pointer);
     const struct span *span = &heap.spans[page->first_page];
     struct note *notes = (struct note *)LOAD_ACQUIRE(span->notes);
-    if (UNLIKELY(!notes))
-        return write_first_note(pointer, note, size);
     note.slack = span->slot_size - size;
-    notes[page_slot(page, (uintptr_t)pointer)] = note;
-    return pointer;
+    if (LIKELY(notes))
+        notes[page_slot(page, (uintptr_t)pointer)] = note;
+    return notes;
+}
+
+static NEVER_INLINE void write_first_note(void *pointer, struct note note, size_t size) {
+    struct block block = block_at(pointer, "malloc");
+    block_note(&block);
+    write_note(pointer, note, size);
 }
 
 /* The thread's cache, if calls need not be counted. */
@@ -147,12 +145,17 @@ static ALWAYS_INLINE void *allocate_noted(size_t size, size_t alignment, struct 
     void *pointer = NULL;
     if (size < LARGEST_SMALL_SIZE && alignment <= GRANULE && tracking_cache())
         pointer = cache_pop(own_cache, size + PAD);
-    if (pointer)
+    bool is_quick = pointer;
+    if (is_quick)
         memset(pointer, 0, page_of((uintptr_t)pointer)->slot_size);
     else
         pointer = allocate_aligned(KIND_MALLOC, padded(size), alignment, true);
-    if (pointer)
-        write_note(pointer, note, size);
+    if (pointer && !write_note(pointer, note, size)) {
+        write_first_note(pointer, note, size);
+        is_quick = false;
+    }
+    if (!is_quick)
+        wipe_stack();
     HOLD_POINTER(pointer); /* also rules out a tail call, which would skip LEAVES_NO_COPIES */
     return pointer;
 }
@@ -168,11 +171,14 @@ static struct block owned_block(void *pointer, const char *caller) {
     return block;
 }
 
+static bool is_retiring(void) {
+    return LOAD_RELAXED(tracking.retired) < RETIRED_BYTES && !options.heap_limit;
+}
+
 static bool retire(const struct block *block) {
     bool is_large = !block->span->size_class;
     size_t cost = is_large ? block->size / LARGE_DISCOUNT : block->size;
-    if (LOAD_RELAXED(tracking.retired) >= RETIRED_BYTES || cost > RETIRED_BYTES ||
-        !note_of(block).is_tracked || options.heap_limit ||
+    if (!is_retiring() || cost > RETIRED_BYTES || !note_of(block).is_tracked ||
         (is_large && !memory_discard((void *)block->start, block->size)))
         return false;
     ADD_RELAXED(tracking.retired, cost);
@@ -186,14 +192,37 @@ static bool retire(const struct block *block) {
     return true;
 }
 
-/* The note stays, until the slot's next owner overwrites it. */
-void tracking_free(void *pointer) {
-    if (LOAD_RELAXED(tracking.retired) >= RETIRED_BYTES && tracking_cache() &&
-        cache_free(own_cache, pointer))
-        return;
+static NEVER_INLINE void free_slowly(void *pointer) {
     struct block block = owned_block(pointer, "free");
     if (!retire(&block))
         release(&block);
+}
+
+/* The note stays, until the slot's next owner overwrites it. */
+void tracking_free(void *pointer) {
+    if (!is_retiring() && tracking_cache() && cache_free(own_cache, pointer))
+        return;
+    free_slowly(pointer);
+    wipe_stack();
+}
+
+static ALWAYS_INLINE void *resize(struct block *block, size_t size, struct note note) {
+    char *old = (char *)block->start;
+    size_t old_size = block->size - note_of(block).slack;
+    if (resize_in_place(block, padded(size), true)) {
+        if (size < old_size) /* what is cut off must not keep anything alive */
+            memset(old + size, 0, min_size(old_size, block->span->slot_size) - size);
+        write_note(old, note, size);
+        if (!block->span->size_class)
+            wipe_stack();
+        return old;
+    }
+    void *moved = allocate_noted(size, GRANULE, note);
+    if (moved) {
+        memcpy(moved, old, min_size(size, old_size));
+        tracking_free(old);
+    }
+    return moved;
 }
 
 LEAVES_NO_COPIES void *tracking_resize(void *pointer, size_t size) {
@@ -203,18 +232,9 @@ LEAVES_NO_COPIES void *tracking_resize(void *pointer, size_t size) {
     }
     struct note note = note_for(CALLER_FRAME());
     struct block block = owned_block(pointer, "realloc");
-    size_t old_size = block.size - note_of(&block).slack;
-    if (resize_in_place(&block, padded(size), true)) {
-        if (size < old_size) /* what is cut off must not keep anything alive */
-            memset((char *)pointer + size, 0, min_size(old_size, block.span->slot_size) - size);
-        return write_note(pointer, note, size);
-    }
-    void *moved = allocate_noted(size, GRANULE, note);
-    if (moved) {
-        memcpy(moved, pointer, min_size(size, old_size));
-        tracking_free(pointer);
-    }
-    return moved;
+    pointer = resize(&block, size, note);
+    explicit_bzero(&block, sizeof block);
+    return pointer;
 }
 
 void tracking_ignore(uintptr_t address) {
