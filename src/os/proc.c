@@ -65,7 +65,16 @@ size_t proc_thread_count(void) {
     return stat("/proc/self/task", &status) == 0 ? status.st_nlink - 2 : 0;
 }
 
+bool proc_thread_has_exited(pid_t thread) {
+    char path[48], target;
+    struct stat link;
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/exe", thread);
+    return readlink(path, &target, 1) < 0 && errno == ENOENT && lstat(path, &link) == 0;
+}
+
 bool proc_thread_runs_program(pid_t thread) {
+    if (proc_thread_has_exited(thread))
+        return false;
     char path[48];
     struct meta_array text = {0};
     (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
@@ -73,10 +82,9 @@ bool proc_thread_runs_program(pid_t thread) {
     bool runs = true;
     if (field) {
         field += 2;
-        runs = *field != 'Z' && *field != 'X';
         for (int i = 0; i < FIELDS_BEFORE_FLAGS; i++)
             field = strchr(field, ' ') + 1;
-        runs &= !(strtoul(field, NULL, 10) & IO_WORKER_FLAG);
+        runs = !(strtoul(field, NULL, 10) & IO_WORKER_FLAG);
     }
     meta_array_free(&text, 1);
     return runs;

@@ -18,6 +18,8 @@ bool proc_list(const char *path, bool (*visit)(void *context, int number), void 
 size_t proc_resident_bytes(void);
 /* How many threads the process has, with no descriptor opened; 0 without /proc. */
 size_t proc_thread_count(void);
+/* With no descriptor opened. True only while the kernel still lists the thread. */
+bool proc_thread_has_exited(pid_t thread);
 /* False for a thread that has exited, and for the kernel's own workers. */
 bool proc_thread_runs_program(pid_t thread);
 

@@ -178,12 +178,19 @@ static NEVER_INLINE uintptr_t learn_coroutine_base(void) {
     return inverted;
 }
 
-bool holds_coroutine_base(uintptr_t start, uintptr_t end) {
+/* While a handler runs on an SS_AUTODISARM stack, only its signal frame has a record of that. */
+static bool is_disarmed_signal_stack(const any_word *words, uintptr_t start, uintptr_t end) {
+    const uint32_t auto_disarm = (uint32_t)1 << 31;
+    return (uintptr_t)words + sizeof(stack_t) <= end &&
+           ((uint32_t)words[1] & ~SS_ONSTACK) == auto_disarm && start - words[0] < words[2];
+}
+
+bool holds_inner_stack_base(uintptr_t start, uintptr_t end) {
     static uintptr_t inverted;
     if (!inverted)
         inverted = learn_coroutine_base();
     bool found = false;
     for (const any_word *word = (const any_word *)align_up(start, 8); (uintptr_t)word < end; word++)
-        found |= *word + inverted == UINTPTR_MAX;
+        found |= *word + inverted == UINTPTR_MAX || is_disarmed_signal_stack(word, start, end);
     return found;
 }

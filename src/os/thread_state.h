@@ -32,8 +32,9 @@ bool borrows_threaded_memory(void);
 struct range thread_stack(uintptr_t descriptor, const struct mapping *mapping);
 /* The descriptor at the top of `mapping`, if that is a thread's stack above `guard`; or 0. */
 uintptr_t stack_descriptor(const struct mapping *guard, const struct mapping *mapping);
-/* Whether the first frame of a makecontext coroutine lies in the range. */
-bool holds_coroutine_base(uintptr_t start, uintptr_t end);
+/* Whether the first frame of a makecontext coroutine, or of a disarmed signal stack, lies in the
+   range. */
+bool holds_inner_stack_base(uintptr_t start, uintptr_t end);
 /* What a word would stand for if it were one of the registers that setjmp scrambles. */
 static inline uintptr_t unscramble(uintptr_t word, uintptr_t key) {
 #ifdef __x86_64__

@@ -21,6 +21,7 @@ enum status { ABSENT, UNSENT, SIGNALLED, ANSWERING, STOPPED };
 struct record {
     uint32_t status;
     pid_t id;
+    bool inert; /* it exists and never runs the program: signals to it would only pile up */
     struct thread_state state;
 };
 
@@ -32,6 +33,7 @@ static struct {
     struct meta_array exempt; /* of pid_t, under caches_lock */
     pid_t exempt_process;     /* they do not exist in its children */
     const struct thread_state *self;
+    pid_t newest; /* the highest id that has had a record */
     bool saw_self;
     uint32_t awaited, epoch;
     uint64_t signal_mask;
@@ -133,8 +135,7 @@ static void send_request(struct record *record) {
         withdraw(record, error == ESRCH ? ABSENT : UNSENT);
 }
 
-static bool request_stop(void *unused, pid_t id) {
-    (void)unused;
+static bool enlist(pid_t id, bool inert) {
     if (id == world.self->id)
         return world.saw_self = true;
     if (find_exempt(id))
@@ -150,25 +151,42 @@ static bool request_stop(void *unused, pid_t id) {
     struct record *record = &world.records[world.count];
     STORE_RELAXED(record->id, id);
     STORE_RELEASE(world.count, world.count + 1);
-    ADD_RELAXED(world.awaited, 1);
-    send_request(record);
+    record->inert = inert;
+    world.newest = id > world.newest ? id : world.newest;
+    if (inert) {
+        STORE_RELEASE(record->status, ABSENT);
+    } else {
+        ADD_RELAXED(world.awaited, 1);
+        send_request(record);
+    }
     return true;
+}
+
+static bool request_stop(void *unused, pid_t id) {
+    (void)unused;
+    return enlist(id, false);
+}
+
+static bool thread_exists(pid_t id) {
+    return syscall(SYS_tgkill, getpid(), id, 0) == 0;
 }
 
 static void forget(pid_t id) {
     bitmap_clear(world.listed.items, (size_t)id);
 }
 
-/* Looks into the threads that have not answered: some have exited, and some never will. */
-static void chase(bool give_up) {
+/* Looks into the threads that have not answered: some have exited, and some never will. Looking
+   thoroughly takes a descriptor. */
+static void chase(bool thoroughly, bool give_up) {
     for (struct record *record = world.records; record < world.records + world.count; record++) {
         uint32_t status = LOAD_ACQUIRE(record->status);
         if (status == UNSENT && give_up)
             STORE_RELEASE(record->status, status = SIGNALLED);
         if (status == UNSENT)
             send_request(record);
-        else if (status == SIGNALLED && (give_up || syscall(SYS_tgkill, getpid(), record->id, 0) ||
-                                         !proc_thread_runs_program(record->id)))
+        else if (status == SIGNALLED &&
+                 (give_up || !thread_exists(record->id) || proc_thread_has_exited(record->id) ||
+                  (thoroughly && !proc_thread_runs_program(record->id))))
             withdraw(record, ABSENT);
     }
 }
@@ -184,7 +202,7 @@ static bool await_answers(void) {
             continue;
         }
         patient &= monotonic_ns() - last_progress < PATIENCE_NS;
-        chase(!patient);
+        chase(wait == LONGEST_WAIT_NS, !patient);
     }
     return patient;
 }
@@ -193,19 +211,32 @@ static bool await_answers(void) {
 static size_t count_settled(void) {
     size_t settled = 1 + world.exempt.count;
     for (struct record *record = world.records; record < world.records + world.count; record++) {
-        if (record->status == STOPPED)
+        record->inert = record->status != STOPPED && record->id && thread_exists(record->id) &&
+                        !proc_thread_runs_program(record->id);
+        if (record->status == STOPPED || record->inert)
             settled++;
-        else if (record->id && syscall(SYS_tgkill, getpid(), record->id, 0) == 0)
-            settled += !proc_thread_runs_program(record->id);
         else if (record->id)
             forget(__atomic_exchange_n(&record->id, 0, __ATOMIC_RELAXED));
     }
     return settled;
 }
 
+/* Ids are given out in order, so a new thread's usually comes soon after those that are known.
+   True if any was found. */
+static bool guess_new_threads(size_t missing) {
+    enum { MOST_GUESSES = 1024 };
+    size_t known = world.count;
+    request_stop(NULL, getpid());
+    pid_t first = world.newest > getpid() ? world.newest : getpid();
+    for (pid_t id = first; world.count - known < missing && id < first + MOST_GUESSES; id++)
+        if (thread_exists(id))
+            request_stop(NULL, id);
+    return world.count > known;
+}
+
 static const char *stop_threads(void) {
-    /* Last time's threads come first: listing them takes a descriptor, which a running thread
-       could notice, and is not needed if they are all there is. */
+    /* Last time's threads and guesses come first: listing the threads takes a descriptor, which a
+       running thread could notice. */
     size_t known = world.count;
     STORE_RELEASE(world.count, 0);
     size_t threads = proc_thread_count();
@@ -217,14 +248,17 @@ static const char *stop_threads(void) {
         return "the stop signal is refused";
     for (size_t i = 0; i < known; i++)
         if (world.records[i].id)
-            request_stop(NULL, world.records[i].id);
+            enlist(world.records[i].id, world.records[i].inert);
     for (uint64_t start = monotonic_ns();;) {
         if (!await_answers())
             return "a thread did not stop";
         /* Counted on both sides, in case one that is settled exits and a new one hides that. */
         threads = proc_thread_count();
-        if (count_settled() == threads && proc_thread_count() == threads)
+        size_t settled = count_settled();
+        if (settled == threads && proc_thread_count() == threads)
             return NULL;
+        if (threads > settled && guess_new_threads(threads - settled))
+            continue;
         world.saw_self = false;
         if (!proc_list("/proc/self/task", request_stop, NULL) || !world.saw_self ||
             monotonic_ns() - start > 5 * (uint64_t)PATIENCE_NS) {

@@ -399,7 +399,20 @@ TEST(as_the_argument_of_a_thread_not_yet_started) {
 
 /* Below, a stack is a local array, so the frame with the pointer lies under the stack pointer. */
 
+static NOINLINE hidden_pointer new_collected_block(void) {
+    return hide(GC_malloc(BLOCK_BYTES));
+}
+
+static hidden_pointer collected_block;
+static int signal_stack_flags;
+
 static void check_from_inner_stack(void) {
+    if (collected_block) {
+        hidden_pointer twin = new_collected_block();
+        scrub_stack();
+        GC_gcollect();
+        CHECK(is_allocated(collected_block) && !is_allocated(twin));
+    }
     check_survives(for_coroutine);
 }
 
@@ -410,25 +423,21 @@ static void check_from_handler(int number) {
 
 static NOINLINE void hold_during(void (*action)(void *stack), void *stack) {
     void *volatile held = reveal(for_coroutine);
+    void *volatile also_held = collected_block ? reveal(collected_block) : NULL;
     action(stack);
-    (void)held;
+    (void)held, (void)also_held;
 }
 
 enum { INNER_STACK_BYTES = 256 * KIB };
-
-static void check_held_below_inner_stack(void (*action)(void *stack)) {
-    char stack[INNER_STACK_BYTES];
-    end_start_up();
-    for_coroutine = new_block();
-    hold_during(action, stack);
-}
 
 static void run_coroutine(void *stack) {
     start_coroutine(stack, INNER_STACK_BYTES, check_from_inner_stack);
 }
 
 static void run_handler(void *stack) {
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = INNER_STACK_BYTES}, NULL);
+    sigaltstack(
+        &(stack_t){.ss_sp = stack, .ss_flags = signal_stack_flags, .ss_size = INNER_STACK_BYTES},
+        NULL);
     sigaction(SIGUSR1,
               &(struct sigaction){.sa_handler = check_from_handler, .sa_flags = SA_ONSTACK}, NULL);
     raise(SIGUSR1);
@@ -447,11 +456,25 @@ static void run_coroutine_in_block(void *unused) {
     run_coroutine(malloc(INNER_STACK_BYTES));
 }
 
+static void check_held_below_inner_stack(void (*action)(void *stack)) {
+    char stack[INNER_STACK_BYTES];
+    end_start_up();
+    for_coroutine = new_block();
+    /* Only the search for malloc blocks covers a stack that nothing gives away. */
+    collected_block = action == switch_by_hand ? 0 : new_collected_block();
+    hold_during(action, stack);
+}
+
 TEST(below_a_running_coroutine) {
     check_held_below_inner_stack(run_coroutine);
 }
 
 TEST(below_a_signal_stack) {
+    check_held_below_inner_stack(run_handler);
+}
+
+TEST(below_a_signal_stack_that_disarms_itself) {
+    signal_stack_flags = INT32_MIN; /* SS_AUTODISARM */
     check_held_below_inner_stack(run_handler);
 }
 

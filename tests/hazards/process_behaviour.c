@@ -109,12 +109,22 @@ TEST(setgid_works_during_stops) {
     CHECK(lost_blocks_are_reclaimed());
 }
 
+static long signals_queued_for_this_user(void) {
+    char status[4096] = "";
+    CHECK(read(open("/proc/thread-self/status", O_RDONLY), status, sizeof status - 1) > 0);
+    return strtol(strstr(status, "SigQ:") + strlen("SigQ:"), NULL, 10);
+}
+
 static void *outlive_main_thread(void *main_thread) {
     join_thread((pthread_t)main_thread);
     static void *volatile root;
     hidden_pointer block = new_block();
     root = reveal(block);
     check_survives(block);
+    long queued = signals_queued_for_this_user();
+    for (int turn = 0; turn < 1000; turn++)
+        run_cycle();
+    CHECK_LE(signals_queued_for_this_user(), queued + 500);
     exit(root == NULL);
 }
 
@@ -243,16 +253,22 @@ TEST(collecting_leaves_no_thread_no_descriptor_and_errno_as_it_was) {
     CHECK_EQ(count_entries("/proc/self/fd"), descriptors);
 }
 
+static void *open_and_close_during_cycles(void *lowest) {
+    for (unsigned long first = GC_get_gc_no(); GC_get_gc_no() < first + 3;) {
+        *(volatile int *)&errno = EDOM;
+        CHECK_EQ(open("/dev/null", O_RDONLY), *(int *)lowest);
+        close(*(int *)lowest);
+        CHECK_EQ(*(volatile int *)&errno, EDOM);
+    }
+    return NULL;
+}
+
 TEST(other_threads_keep_errno_and_get_the_lowest_descriptor) {
     int lowest = open("/dev/null", O_RDONLY);
     close(lowest);
     start_constant_collection();
-    for (unsigned long first = GC_get_gc_no(); GC_get_gc_no() < first + 300;) {
-        *(volatile int *)&errno = EDOM;
-        CHECK_EQ(open("/dev/null", O_RDONLY), lowest);
-        close(lowest);
-        CHECK_EQ(*(volatile int *)&errno, EDOM);
-    }
+    for (int turn = 0; turn < 100; turn++)
+        join_thread(start_thread(open_and_close_during_cycles, &lowest));
 }
 
 TEST(the_program_may_close_every_descriptor) {
