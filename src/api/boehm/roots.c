@@ -188,8 +188,9 @@ static struct marker *current_marker(void) {
     return boehm.marker;
 }
 
+/* Not queued: when memory is out the marker drops its queue, and recovers only what blocks hold. */
 EXPORT void GC_push_all(void *start, void *end) {
-    mark_range(current_marker(), (uintptr_t)start, (uintptr_t)end);
+    mark_range_now(current_marker(), (uintptr_t)start, (uintptr_t)end, false);
 }
 
 EXPORT void GC_push_conditional(void *start, void *end, int all) {

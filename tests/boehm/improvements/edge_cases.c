@@ -5,6 +5,7 @@
 #include <gc/gc_mark.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static void *volatile list;
 
@@ -59,4 +60,30 @@ TEST(misuse_aborts_with_its_cause) {
     CHECK(check_aborts(allocate_unknown_kind, "no such kind"));
     CHECK(check_aborts(push_outside_a_cycle, "only while the collector is marking"));
     CHECK(check_aborts(add_too_many_kinds, "too many kinds"));
+}
+
+static void **unscanned;
+static GC_push_other_roots_proc earlier_roots;
+
+static void push_many_ranges(void) {
+    earlier_roots();
+    GC_push_all(unscanned, unscanned + GROUP);
+    for (size_t i = 0; i < 1000000; i++)
+        GC_push_all(unscanned + GROUP, unscanned + GROUP + 1);
+}
+
+static void fill_unscanned(void) {
+    unscanned = GC_malloc_atomic_uncollectable((GROUP + 1) * sizeof *unscanned);
+    FOR_GROUP(i) unscanned[i] = block_to_keep();
+    unscanned[GROUP] = NULL;
+}
+
+TEST(pushed_ranges_are_roots_when_memory_is_out) {
+    collect();
+    set_up(fill_unscanned);
+    earlier_roots = GC_get_push_other_roots();
+    GC_set_push_other_roots(push_many_ranges);
+    rlim_t bytes = mapped_bytes() + MIB;
+    CHECK_EQ(setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes}), 0);
+    check_fates();
 }
