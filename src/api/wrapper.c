@@ -15,6 +15,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "collect/runtime.h"
 #include "os/stop_signal.h"
 #include "os/symbols.h"
 
@@ -77,4 +78,12 @@ WRAPPER(long, syscall, (long number, ...)) {
     ANNOUNCE(number);
     return NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                          arguments[4], arguments[5]);
+}
+
+/* This is what pthread_atfork calls, perhaps before our constructor. The heap must be locked after
+   every other handler has run, since one may wait for a thread that is allocating. */
+WRAPPER(int, __register_atfork,
+        (void (*prepare)(void), void (*parent)(void), void (*child)(void), void *object)) {
+    runtime_prepare_for_forks();
+    return NEXT(__register_atfork)(prepare, parent, child, object);
 }

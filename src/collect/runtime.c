@@ -2,6 +2,7 @@
 #include "collect/runtime.h"
 
 #include <pthread.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "alloc/caches.h"
@@ -44,7 +45,24 @@ void runtime_start_slowly(void) {
     lock_release(&start_lock);
 }
 
+/* glibc's lock on its list of streams, which is recursive. */
+void streams_lock(void) __asm__("_IO_list_lock");
+void streams_unlock(void) __asm__("_IO_list_unlock");
+void streams_reset_lock(void) __asm__("_IO_list_resetlock");
+
+/* A signal handler or a callback that forks inside one of our locks can wait for none of them. */
+static __thread unsigned unlocked_forks;
+static __thread bool locked_streams;
+
 static void lock_for_fork(void) {
+    if (locks_held) {
+        unlocked_forks++;
+        return;
+    }
+    /* `fork` takes it next, and a thread that has it may be waiting for memory. */
+    locked_streams = !__libc_single_threaded;
+    if (locked_streams)
+        streams_lock();
     lock_own(&cycle_lock);
     lock_own(&stacks_lock);
     lock_own(&caches_lock);
@@ -52,25 +70,44 @@ static void lock_for_fork(void) {
     lock_own(&meta_lock);
 }
 
-static void unlock_after_fork(void) {
+/* False if no lock was taken. */
+static bool unlock_after_fork(void (*release_streams)(void)) {
+    if (unlocked_forks) {
+        unlocked_forks--;
+        return false;
+    }
     lock_release(&meta_lock);
     heap_unlock_all();
     lock_release(&caches_lock);
     lock_release(&stacks_lock);
     lock_release(&cycle_lock);
+    if (locked_streams)
+        release_streams();
+    return true;
+}
+
+static void unlock_in_parent(void) {
+    unlock_after_fork(streams_unlock);
 }
 
 static void unlock_in_child(void) {
-    unlock_after_fork();
+    if (!unlock_after_fork(streams_reset_lock))
+        return;
     caches_drop_others();
     crew_forget();
+}
+
+void runtime_prepare_for_forks(void) {
+    static bool prepared;
+    if (!__atomic_exchange_n(&prepared, true, __ATOMIC_RELAXED))
+        pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);
 }
 
 __attribute__((constructor(101))) static void load(void) {
     runtime_start();
     if (!configured)
         configure();
-    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_in_child);
+    runtime_prepare_for_forks();
 }
 
 __attribute__((destructor(101))) static void unload(void) {

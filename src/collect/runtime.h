@@ -14,6 +14,8 @@ extern INTERNAL struct runtime runtime;
 extern INTERNAL struct lock stacks_lock;
 
 void runtime_start_slowly(void);
+/* Registers our fork handlers, once. The first to be registered is the last to lock. */
+void runtime_prepare_for_forks(void);
 
 /* Every entry point that may be the first calls this: malloc can come before any constructor. */
 static inline void runtime_start(void) {
