@@ -34,6 +34,7 @@ include tests/support/support.am
 include tests/core/tests.am
 include tests/hazards/tests.am
 include tests/leak/tests.am
+include tests/protect/tests.am
 include tests/boehm/tests.am
 include tests/cli/tests.am
 include bench/bench.am

@@ -45,7 +45,8 @@ void GC_init(void);
 /* Collects GC_malloc blocks now, unless collection is disabled. */
 void GC_gcollect(void);
 /* Runs one cycle over malloc blocks now, as heap growth would in collect mode. The first cycle
-   only sets start-up data aside, and a lost block is reclaimed by the second that sees it. */
+   only sets start-up data aside, and a lost block is reclaimed by the second that sees it. In
+   protect mode, releases the freed blocks that nothing points to. */
 void cgc_collect_malloc(void);
 /* Collection is off while GC_disable has been called more often than GC_enable. */
 void GC_disable(void);

@@ -90,6 +90,19 @@ def programs(build: Path) -> Suite:
     return preloaded("programs", [*BATCH_PROGRAMS, REDIS], build)
 
 
+def protect(build: Path) -> Suite:
+    library = library_folder(build) / "libcgc.so"
+    return Suite(
+        "protect",
+        [*BATCH_PROGRAMS, REDIS],
+        [
+            Contender("cgc", {"LD_PRELOAD": str(library), "CGC_MODE": "protect"}, product=library),
+            Contender("glibc", {"LD_PRELOAD": ALLOCATORS["glibc"]}),
+        ],
+        against("glibc", Metric.TIME, Metric.CPU, Metric.MEMORY),
+    )
+
+
 def startup(build: Path) -> Suite:
     suite = preloaded("startup", [Workload("true", ("/bin/true",), silent=True, repeats=50)], build)
     return replace(suite, comparisons=against("mimalloc", Metric.SPEED, Metric.MEMORY))
@@ -129,4 +142,5 @@ def clients(build: Path) -> Suite:
 
 
 def all_suites(build: Path) -> list[Suite]:
-    return [suite(build) for suite in (collector, allocator, programs, startup, leaks, clients)]
+    suites = (collector, allocator, programs, protect, startup, leaks, clients)
+    return [suite(build) for suite in suites]

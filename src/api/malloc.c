@@ -10,9 +10,12 @@
 #include "base/log.h"
 #include "base/options.h"
 #include "collect/allocate.h"
+#include "collect/cycle.h"
+#include "collect/quarantine.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
 #include "heap/page_runs.h"
+#include "leak/protected_calls.h"
 #include "leak/tracking.h"
 #include "os/zone.h"
 
@@ -31,8 +34,15 @@ static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zero
     return allocate_aligned(KIND_MALLOC, size, alignment, zeroed);
 }
 
-static NEVER_INLINE void free_slowly(void *pointer) {
-    if (UNLIKELY(options.mode == MODE_LEAKS) && heap_contains((uintptr_t)pointer)) {
+static bool is_protected(const void *pointer) {
+    return UNLIKELY(options.mode == MODE_PROTECT) &&
+           (heap_contains((uintptr_t)pointer) || !may_be_from_glibc());
+}
+
+static NEVER_INLINE void free_with_checks(void *pointer) {
+    if (is_protected(pointer)) {
+        protected_free(pointer);
+    } else if (UNLIKELY(options.mode == MODE_LEAKS) && heap_contains((uintptr_t)pointer)) {
         tracking_free(pointer);
     } else if (heap_contains((uintptr_t)pointer)) {
         struct block block = block_at(pointer, "free");
@@ -42,7 +52,14 @@ static NEVER_INLINE void free_slowly(void *pointer) {
     }
 }
 
+static NEVER_INLINE void free_slowly(void *pointer) {
+    if (options.mode != MODE_PROTECT || UNLIKELY(!quarantine_small(pointer)))
+        free_with_checks(pointer);
+}
+
 static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
+    if (is_protected(pointer))
+        return protected_resize(pointer, size);
     if (!heap_contains((uintptr_t)pointer))
         return ((void *(*)(void *, size_t))glibc_function("__libc_realloc", pointer))(pointer,
                                                                                       size);
@@ -167,6 +184,8 @@ EXPORT size_t malloc_usable_size(void *pointer) {
 }
 
 EXPORT int malloc_trim(size_t pad) {
+    if (options.mode == MODE_PROTECT)
+        cycle_run(POOL_MALLOC, false);
     if (own_cache)
         cache_flush(own_cache);
     lock_acquire(&page_lock);

@@ -34,14 +34,14 @@ static bool parse_number(const char *text, bool with_unit, size_t *value) {
 }
 
 const char *option_parse(enum option_type type, const char *text, size_t *value) {
-    static const char *const modes[] = {"collect", "leaks", "manual", NULL};
+    static const char *const modes[] = {"collect", "leaks", "manual", "protect", NULL};
     static const char *const flags[] = {"0", "1", "no", "yes", "off", "on", "false", "true", NULL};
     text += strspn(text, BLANKS);
     int word = find_word(text, type == OPTION_MODE ? modes : flags);
     switch (type) {
     case OPTION_MODE:
         *value = (size_t)word;
-        return word < 0 ? "collect, leaks or manual" : NULL;
+        return word < 0 ? "collect, leaks, manual or protect" : NULL;
     case OPTION_FLAG:
         *value = (size_t)word % 2;
         return word < 0 ? "1 or 0" : NULL;

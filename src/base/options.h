@@ -4,7 +4,7 @@
 
 #include "base/basics.h"
 
-enum mode { MODE_COLLECT, MODE_LEAKS, MODE_MANUAL };
+enum mode { MODE_COLLECT, MODE_LEAKS, MODE_MANUAL, MODE_PROTECT };
 
 enum option_type { OPTION_MODE, OPTION_FLAG, OPTION_PATH, OPTION_SIZE, OPTION_NUMBER };
 

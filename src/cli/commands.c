@@ -25,6 +25,11 @@ int command_leaks(char **operands) {
     launch(operands);
 }
 
+int command_protect(char **operands) {
+    setting_set_text(SETTING_mode, "protect");
+    launch(operands);
+}
+
 /* For the commands whose result is the report itself. */
 static int present(const struct report *report) {
     struct destination destination = {.text_descriptor = STDOUT_FILENO, .print_live = true};

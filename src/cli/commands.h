@@ -5,6 +5,7 @@
 
 int command_run(char **operands);
 int command_leaks(char **operands);
+int command_protect(char **operands);
 int command_report(char **operands);
 int command_diff(char **operands);
 int command_show(char **operands);

@@ -38,6 +38,11 @@ static const struct command {
      "Each child process gets its own report, and its files get its process id.\n\n"
      "  cgc leaks -- ./program input.txt\n"
      "  cgc leaks --error-exitcode 1 --html leaks.html -- ./tests\n"},
+    {"protect", command_protect, ~(RECLAIMING_SETTINGS | SETTING_BIT(live)), A_COMMAND_LINE,
+     "[--] PROGRAM [ARGUMENT...]", "run a program so that freeing too soon corrupts nothing",
+     "Runs PROGRAM and its children with a malloc that reuses a freed block only once\n"
+     "nothing points to it. Double and invalid frees are reported and ignored.\n\n"
+     "  cgc protect -- ./server --port 8080\n"},
     {"report", command_report, REPORT_SETTINGS, 1, "PID",
      "report on a process that is running under `cgc leaks`",
      "Prints what a process of yours has lost so far, what it holds, and why that is\n"

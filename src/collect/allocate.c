@@ -6,9 +6,11 @@
 
 #include "alloc/caches.h"
 #include "base/log.h"
+#include "base/options.h"
 #include "collect/cycle.h"
 #include "collect/malloc_cycle.h"
 #include "collect/pacer.h"
+#include "collect/quarantine.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
 #include "heap/large.h"
@@ -62,6 +64,8 @@ static NEVER_INLINE void *take_after_collecting(unsigned kind, size_t size, size
         cache_flush(own_cache);
     if (pool_bytes(POOL_COLLECTED))
         cycle_run(POOL_COLLECTED, false);
+    if (options.mode == MODE_PROTECT)
+        cycle_run(POOL_MALLOC, false);
     void *block = take(kind, size, alignment, zeroed);
     if (!block)
         errno = ENOMEM;
@@ -112,6 +116,10 @@ static void release_to_cache(struct cache *cache, const struct block *block) {
 
 void release(const struct block *block) {
     struct span *span = block->span;
+    if (UNLIKELY(options.mode == MODE_PROTECT) && span->kind == KIND_MALLOC) {
+        quarantine_block(block);
+        return;
+    }
     size_t *freed = &totals.freed[span_pool(span)];
     /* An atomic addition would cost more than the rest; threads may lose each other's counts. */
     if (runtime.counts_calls)

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/options.h"
 #include "collect/gc_cycle.h"
 #include "collect/malloc_cycle.h"
 #include "collect/pacer.h"
+#include "collect/quarantine.h"
 #include "collect/totals.h"
 #include "mark/crew.h"
 #include "world/roots.h"
@@ -49,9 +51,14 @@ NEVER_INLINE void wipe_stack(void) {
 
 static bool collect(const struct thread_state *self, struct request *request) {
     enum pool pool = request->pool;
-    const char *failure =
-        cycle_inspect(self, pool, pool == POOL_MALLOC ? malloc_cycle_judge : gc_cycle_judge,
-                      request->if_due ? request : NULL);
+    bool protects = pool == POOL_MALLOC && options.mode == MODE_PROTECT;
+    const char *failure = cycle_inspect(self, pool,
+                                        protects              ? quarantine_judge
+                                        : pool == POOL_MALLOC ? malloc_cycle_judge
+                                                              : gc_cycle_judge,
+                                        request->if_due ? request : NULL);
+    if (failure && protects && !totals.skipped_cycles)
+        log_message("freed blocks stay in quarantine for now: %s", failure);
     if (failure)
         totals_note_skipped(failure);
     else
@@ -62,7 +69,7 @@ static bool collect(const struct thread_state *self, struct request *request) {
 
 static bool collect_if_wanted(const struct thread_state *self, struct request *request) {
     if (request->pool == POOL_MALLOC)
-        return malloc_cycle_wanted() && collect(self, request);
+        return (options.mode == MODE_PROTECT || malloc_cycle_wanted()) && collect(self, request);
     if (gc_client.before_cycle && !gc_client.before_cycle(request->if_due))
         return false;
     bool completed = collect(self, request);

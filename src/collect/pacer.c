@@ -72,6 +72,10 @@ void pacer_count(enum pool pool, size_t bytes) {
         ADD_RELAXED(pacer.countdown[pool], -(ptrdiff_t)bytes);
 }
 
+void pacer_charge(size_t bytes) {
+    ADD_RELAXED(pacer.countdown[POOL_MALLOC], -(ptrdiff_t)bytes);
+}
+
 bool pacer_begin_gc(bool may_be_minor) {
     period.minor = may_be_minor && period.minor_is_next;
     period.requested = !may_be_minor;
@@ -171,6 +175,13 @@ void pacer_plan_gc(size_t reached_bytes, size_t scanned_bytes) {
 
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes) {
     plan(POOL_MALLOC, max_size(reached_bytes, LEAST_MALLOC_GROWTH), scanned_bytes);
+}
+
+void pacer_plan_scan(size_t allowance, size_t scanned_bytes) {
+    if (options.stress)
+        allowance = max_size(options.stress, scanned_bytes / STRESS_WORK_RATIO);
+    STORE_RELAXED(usage[POOL_MALLOC].budget, PTRDIFF_MAX / 2);
+    STORE_RELAXED(pacer.countdown[POOL_MALLOC], (ptrdiff_t)allowance);
 }
 
 void pacer_postpone(enum pool pool, bool briefly) {

@@ -9,12 +9,16 @@ void pacer_init(void);
 bool pacer_is_due(enum pool pool, size_t more);
 /* Counts an allocation towards the next cycle of CGC_STRESS or CGC_AUDIT. */
 void pacer_count(enum pool pool, size_t bytes);
+/* Counts freed bytes towards protect mode's next scan. */
+void pacer_charge(size_t bytes);
 
 /* The rest need cycle_lock. Starts a cycle over GC_* blocks, and says whether it is a minor one. */
 bool pacer_begin_gc(bool may_be_minor);
 /* These two follow a sweep, with the world stopped. */
 void pacer_plan_gc(size_t reached_bytes, size_t scanned_bytes);
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);
+/* In protect mode: the next scan is due once `allowance` bytes have been freed. */
+void pacer_plan_scan(size_t allowance, size_t scanned_bytes);
 /* After a cycle that did not happen. */
 void pacer_postpone(enum pool pool, bool briefly);
 /* No cycle over GC_* blocks is due until they take up this much. */

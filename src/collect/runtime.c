@@ -10,6 +10,7 @@
 #include "base/options.h"
 #include "collect/cycle.h"
 #include "collect/pacer.h"
+#include "collect/quarantine.h"
 #include "collect/totals.h"
 #include "heap/page_runs.h"
 #include "mark/crew.h"
@@ -33,6 +34,8 @@ static void configure(void) {
         log_save_stderr();
     page_runs_set_limit(options.heap_limit);
     pacer_init();
+    if (options.mode == MODE_PROTECT)
+        quarantine_start();
 }
 
 void runtime_start_slowly(void) {

@@ -38,6 +38,8 @@ void totals_print(void) {
               totals.pause_longest_ns / 1000000, totals.pause_longest_ns / 1000 % 1000);
     if (totals.minor_collections)
         log_print("minor cycles: %zu\n", totals.minor_collections);
+    if (options.mode == MODE_PROTECT)
+        log_print("bytes held by dangling pointers: %zu\n", totals.held_in_quarantine);
     if (totals.skipped_cycles)
         log_print("skipped cycles: %zu (%s)\n", totals.skipped_cycles, totals.why_skipped);
     if (totals.why_not_reclaiming)

@@ -47,7 +47,10 @@ typedef uint64_t slot_bits[SLOT_WORDS];
 struct verdicts {
     slot_bits kept;      /* never reclaimed */
     slot_bits condemned; /* unreachable in the last cycle */
-    slot_bits doomed;    /* an audit would have reclaimed it by now */
+    union {
+        slot_bits doomed; /* an audit would have reclaimed it by now */
+        slot_bits spared; /* in protect mode: freed, and left intact by the last scan */
+    };
 };
 
 struct heap {
@@ -59,8 +62,12 @@ struct heap {
     /* During a cycle, the blocks that nothing has led to yet. Marking clears bits, so it ignores
        free and cached slots at no cost, and allocation never reads a half-finished result. */
     slot_bits *unreached;
-    slot_bits
-        *old; /* GC_* blocks that have survived a cycle; a wrong bit only keeps a block longer */
+    union {
+        /* GC_* blocks that have survived a cycle; a wrong bit only keeps a block longer. */
+        slot_bits *old;
+        /* In protect mode, malloc blocks that the program has freed. They are still allocated. */
+        slot_bits *quarantined;
+    };
     struct verdicts *verdicts;
 };
 
@@ -107,6 +114,10 @@ static inline uint64_t *span_unreached(const struct span *span) {
 
 static inline uint64_t *span_old(const struct span *span) {
     return heap.old[span_page(span)];
+}
+
+static inline uint64_t *span_quarantined(const struct span *span) {
+    return heap.quarantined[span_page(span)];
 }
 
 static inline struct verdicts *span_verdicts(const struct span *span) {

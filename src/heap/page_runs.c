@@ -139,19 +139,22 @@ size_t page_runs_next_used(size_t page) {
     return page < runs.count ? page : 0;
 }
 
+void page_runs_discard(size_t first, size_t count) {
+    size_t unit = max_size(PAGES_IN(system_page_size()), 1), end = align_down(first + count, unit);
+    first = align_up(first, unit);
+    if (first < end && memory_discard((void *)page_start(first), (end - first) << HEAP_PAGE_SHIFT))
+        STORE_RELAXED(runs.dirty_count,
+                      runs.dirty_count - bitmap_fill(runs.dirty, first, end, false));
+}
+
 bool page_runs_trim_to(size_t bytes) {
-    size_t before = runs.dirty_count, unit = max_size(PAGES_IN(system_page_size()), 1);
+    size_t before = runs.dirty_count;
     while (runs.dirty_count > PAGES_IN(bytes) && runs.dirty_end) {
         size_t excess = runs.dirty_count - PAGES_IN(bytes);
         size_t end = bitmap_find_last(runs.dirty, 0, runs.dirty_end, true);
         size_t first = bitmap_find_last(runs.dirty, end - min_size(excess, end), end, false);
         runs.dirty_end = first;
-        first = align_up(first, unit);
-        end = align_down(end, unit);
-        if (first < end &&
-            memory_discard((void *)page_start(first), (end - first) << HEAP_PAGE_SHIFT))
-            STORE_RELAXED(runs.dirty_count,
-                          runs.dirty_count - bitmap_fill(runs.dirty, first, end, false));
+        page_runs_discard(first, end - first);
     }
     return runs.dirty_count < before;
 }

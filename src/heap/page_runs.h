@@ -14,6 +14,8 @@ size_t page_runs_take(size_t count, size_t alignment, bool dense, struct range *
 /* Takes the pages [first, first + count) if they are free. */
 bool page_runs_take_at(size_t first, size_t count, struct range *stale);
 void page_runs_give(size_t first, size_t count);
+/* Returns free pages to the system now. */
+void page_runs_discard(size_t first, size_t count);
 
 /* The first page in use from `page` on, or 0. */
 size_t page_runs_next_used(size_t page);

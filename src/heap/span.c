@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/options.h"
 #include "heap/page_runs.h"
 #include "os/meta.h"
 
@@ -36,6 +37,11 @@ void span_watch_frees(const struct span *span, bool watch) {
         pages[i].free_class = watch ? 0 : span->size_class;
 }
 
+void span_stop_tracing(const struct span *span) {
+    for (size_t i = 0; i < span->pages; i++)
+        heap.pages[span_page(span) + i].scan_size = SCAN_NOTHING;
+}
+
 struct span *span_create(size_t first_page, size_t pages, unsigned kind, size_t size_class,
                          unsigned arena) {
     struct span *span = &heap.spans[first_page];
@@ -45,7 +51,10 @@ struct span *span_create(size_t first_page, size_t pages, unsigned kind, size_t 
     span->arena = (uint8_t)arena;
     span->slot_size = size_class ? size_classes.of[size_class].size : pages << HEAP_PAGE_SHIFT;
     span->slots = span->free_slots = size_class ? size_classes.of[size_class].slots : 1;
-    heap.pages[first_page].free_class = kind == KIND_MALLOC ? (uint8_t)size_class : 0;
+    bool protects = options.mode == MODE_PROTECT;
+    if (protects)
+        memset(span_quarantined(span), 0, sizeof(slot_bits));
+    heap.pages[first_page].free_class = kind == KIND_MALLOC && !protects ? (uint8_t)size_class : 0;
     span_describe(span, 0);
     return span;
 }

@@ -245,6 +245,7 @@ void crew_drain(struct marker *marker) {
             sched_yield();
     }
     ADD_RELAXED(crew.hungry, -1);
+    crew.search.low = 0; /* our own data is a root, and this is the address of a block */
     marker->shares_marks = false;
     marker->scanned_bytes = crew.scanned_bytes;
     marker->overflowed = crew.overflowed;

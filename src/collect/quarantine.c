@@ -1,0 +1,257 @@
+/* The scan. Every block that has not been freed is a root, so the heap is read in address order
+   and only pointers into spans with quarantined blocks are looked up. */
+#include "collect/quarantine.h"
+
+#include <string.h>
+
+#include "base/options.h"
+#include "collect/finalizers.h"
+#include "collect/pacer.h"
+#include "collect/sweep.h"
+#include "collect/totals.h"
+#include "heap/page_runs.h"
+#include "heap/span.h"
+#include "heap/usage.h"
+#include "os/kernel_data.h"
+#include "os/zone.h"
+#include "world/roots.h"
+
+/* A block whose pages have gone costs only addresses and table entries. */
+enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 33 };
+
+#define LEAST_ALLOWANCE MEGABYTES(1)
+/* Freed blocks that are still pointed to keep their contents up to this much in all. */
+#define ALWAYS_INTACT MEGABYTES(2)
+
+__thread ptrdiff_t quarantine_credit;
+void (*quarantine_observer)(bool is_over);
+
+static struct {
+    bool wipe;          /* they zero the blocks that they keep, in place of tracing them */
+    size_t recent_peak; /* of unfreed bytes; it fades */
+} scans;
+
+/* In advance, so that a thread that ends has nothing to settle. */
+void quarantine_renew_credit(void) {
+    pacer_charge((size_t)(CREDIT_BYTES - quarantine_credit));
+    quarantine_credit = CREDIT_BYTES;
+}
+
+static bool is_discarded(const struct span *span) {
+    return span->slot_size >= DISCARDED_SIZE;
+}
+
+/* Pages that the program has locked cannot be given back. */
+static void zero_pages(void *start, size_t size) {
+    uintptr_t first = align_up((uintptr_t)start, system_page_size());
+    uintptr_t end = align_down((uintptr_t)start + size, system_page_size());
+    if (!memory_discard((void *)first, end - first))
+        first = end;
+    memset(start, 0, first - (uintptr_t)start);
+    memset((void *)end, 0, (uintptr_t)start + size - end);
+}
+
+bool quarantine_block(const struct block *block) {
+    void *start = (void *)block->start;
+    bool discards = is_discarded(block->span);
+    if (!quarantine_slot(span_page(block->span), block->slot,
+                         discards ? block->size / DISCARDED_DISCOUNT : block->size))
+        return false;
+    if (discards)
+        zero_pages(start, block->size);
+    /* Until here the block must not be released. */
+    HOLD_POINTER(start);
+    return true;
+}
+
+void quarantine_start(void) {
+    FOR_EACH_SPAN(span) span_watch_frees(span, true);
+    pacer_plan_scan(LEAST_ALLOWANCE, 0);
+}
+
+/* Slots that the program has protected could not be handed out again. */
+static bool is_judged(const struct span *span) {
+    return span->kind == KIND_MALLOC && !span->guarded;
+}
+
+static void mark_now(void *marker, uintptr_t start, uintptr_t end) {
+    mark_range_now(marker, start, end, true);
+}
+
+static void mark_carefully(void *marker, uintptr_t start, uintptr_t end) {
+    roots_read(start, end, mark_now, marker);
+}
+
+static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
+    for (uintptr_t word; start + sizeof word <= end; start++) {
+        memcpy(&word, (const void *)start, sizeof word);
+        mark_word(marker, word);
+    }
+}
+
+static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
+    /* A "pointer-free" block may well point to a malloc block. */
+    if (!is_judged(span)) {
+        span_visit_runs(span, span->allocated, span->guarded ? mark_carefully : mark_now, marker);
+        return;
+    }
+    slot_bits unfreed;
+    for (size_t word = 0; word < span_words(span); word++)
+        unfreed[word] = span->allocated[word] & ~span_quarantined(span)[word];
+    mark_slot_contents(marker, span, unfreed);
+}
+
+static void wipe(void *unused, uintptr_t start, uintptr_t end) {
+    (void)unused;
+    if (end - start >= DISCARDED_SIZE)
+        zero_pages((void *)start, end - start);
+    else
+        memset((void *)start, 0, end - start);
+}
+
+static bool find_held(const struct span *span, slot_bits held) {
+    uint64_t any = 0;
+    for (size_t word = 0; word < span_words(span); word++)
+        any |= held[word] = span_quarantined(span)[word] & ~span_unreached(span)[word];
+    return any;
+}
+
+/* What the threads lead to is spared, once: they may be in the middle of `free(p); p = p->next`. */
+static void spare_blocks_in_use(struct marker *marker) {
+    FOR_EACH_SPAN(span) {
+        if (is_judged(span) && span->has_verdicts)
+            span_visit_runs(span, span_verdicts(span)->spared, wipe, NULL);
+    }
+    mark_roots(marker, 0);
+    marker_drain(marker);
+    FOR_EACH_SPAN(span) {
+        slot_bits held = {0};
+        if (!is_judged(span))
+            continue;
+        if (find_held(span, held) || span->has_verdicts) {
+            span->has_verdicts = true;
+            memcpy(span_verdicts(span)->spared, held, sizeof held);
+        }
+        if (bitmap_find(span_unreached(span), 0, span->slots, true) < span->slots)
+            span_stop_tracing(span);
+    }
+}
+
+/* Their pointers were not followed, so nobody may read them. */
+static void wipe_untraced_blocks(void) {
+    FOR_EACH_SPAN(span) {
+        slot_bits held;
+        if (!is_judged(span))
+            continue;
+        if (page_of(span_start(span))->scan_size == SCAN_NOTHING)
+            span_describe(span, 0);
+        if (!find_held(span, held))
+            continue;
+        for (size_t word = 0; span->has_verdicts && word < span_words(span); word++)
+            held[word] &= ~span_verdicts(span)->spared[word];
+        span_visit_runs(span, held, wipe, NULL);
+    }
+}
+
+/* Leaves unreached just the quarantined blocks that nothing points to. */
+static void mark_held_blocks(struct marker *marker) {
+    FOR_EACH_SPAN(span) {
+        for (size_t word = 0; word < span_words(span); word++)
+            span_unreached(span)[word] = is_judged(span) ? span_quarantined(span)[word] : 0;
+    }
+    marker_narrow(marker);
+    if (scans.wipe)
+        spare_blocks_in_use(marker);
+    FOR_EACH_SPAN(span) {
+        mark_from_unfreed_blocks(marker, span);
+        marker_drain_if_long(marker);
+    }
+    finalizers_mark_roots(marker);
+    mark_roots(marker, ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL);
+    /* Some of it may never be readable, which must not keep every block for good. */
+    kernel_data_visit(mark_unaligned, marker);
+    marker_drain(marker);
+    if (scans.wipe)
+        wipe_untraced_blocks();
+}
+
+/* Resident bytes of malloc blocks. */
+struct census {
+    size_t unfreed, held;
+};
+
+static struct census take_census(void) {
+    struct census census = {0};
+    FOR_EACH_SPAN(span) {
+        if (span->kind != KIND_MALLOC)
+            continue;
+        size_t freed = 0, released = 0;
+        for (size_t word = 0; word < span_words(span); word++) {
+            freed += count_bits(span_quarantined(span)[word]);
+            released += count_bits(span_unreached(span)[word]);
+        }
+        size_t size = is_discarded(span) ? 0 : span->slot_size;
+        census.unfreed += (span->slots - span->free_slots - freed) * span->slot_size;
+        census.held += (freed - released) * size;
+    }
+    return census;
+}
+
+/* A sweep would count its pages as resident, and its next owner would touch them all. */
+static void release_discarded(struct span *span) {
+    size_t first = span_page(span), pages = span->pages;
+    usage_add(POOL_MALLOC, -(ptrdiff_t)span->slot_size);
+    ADD_RELAXED(totals.reclaimed[POOL_MALLOC], span->slot_size);
+    span_release(span);
+    page_runs_discard(first, pages);
+}
+
+static void plan_next_scan(struct census census, size_t scanned_bytes) {
+    size_t used = census.unfreed + census.held;
+    size_t percent = options.growth ? min_size(options.growth, 100000) : DEFAULT_PERCENT;
+    size_t allowance = max_size(scanned_bytes / 100 * percent, LEAST_ALLOWANCE);
+    /* Room that the program itself needed lately costs nothing at the peak. */
+    size_t peak = max_size(scans.recent_peak - scans.recent_peak / 16, census.unfreed);
+    scans.recent_peak = peak;
+    allowance = max_size(allowance, peak - min_size(used, peak));
+    pacer_plan_scan(allowance, scanned_bytes);
+    page_runs_expect(allowance);
+    page_runs_trim();
+}
+
+static void release_unreached_blocks(void) {
+    FOR_EACH_SPAN(span) {
+        if (span->kind != KIND_MALLOC)
+            continue;
+        for (size_t word = 0; word < span_words(span); word++)
+            span_quarantined(span)[word] &= ~span_unreached(span)[word];
+        if (is_discarded(span) && span_unreached(span)[0])
+            release_discarded(span);
+    }
+    sweep(POOL_MALLOC);
+    /* What a released block held must not keep others in quarantine. */
+    cache_start_scrubbing();
+}
+
+void quarantine_judge(struct marker *marker, void *unused) {
+    (void)unused;
+    if (quarantine_observer)
+        quarantine_observer(false);
+    mark_held_blocks(marker);
+    struct census census = take_census();
+    /* One stale pointer to a node of a queue holds every node since. Zeros cut such chains. */
+    size_t scanned_bytes = marker_scanned_bytes(marker);
+    if (!scans.wipe && census.held > max_size(ALWAYS_INTACT, census.unfreed / 8)) {
+        scans.wipe = true;
+        mark_held_blocks(marker);
+        census = take_census();
+        scanned_bytes = marker_scanned_bytes(marker) - scanned_bytes;
+    }
+    if (roots_complete()) {
+        release_unreached_blocks();
+        totals.held_in_quarantine = census.held;
+        plan_next_scan(census, scanned_bytes);
+    }
+    if (quarantine_observer)
+        quarantine_observer(true);
+}
