@@ -104,7 +104,7 @@ static void fork_in_handler(int number) {
 
 TEST(a_signal_handler_may_fork_inside_malloc) {
     alarm(HANG_SECONDS);
-    CHECK(signal(SIGPROF, fork_in_handler) != SIG_ERR);
+    CHECK_EQ(sigaction(SIGPROF, &(struct sigaction){.sa_handler = fork_in_handler}, NULL), 0);
     CHECK_EQ(setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL), 0);
     while (forks < 30)
         take_a_heap_lock();
