@@ -2,11 +2,14 @@
    neighbours merge by themselves, and the top of the heap is what stays unused. */
 #include "heap/page_runs.h"
 
+#include <string.h>
+
 #include "heap/heap.h"
 #include "heap/huge_pages.h"
+#include "os/meta.h"
 #include "os/zone.h"
 
-enum { HINT_COUNT = 24, EXACT_HINTS = 8 };
+enum { HINT_COUNT = 24, EXACT_HINTS = 8, STRETCH = 128 };
 
 #define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
 #define LEAST_GROWTH MEGABYTES(4)
@@ -21,6 +24,8 @@ static struct {
     size_t count, used, dirty_count, limit;
     /* No free run of hint_length(i) pages starts before hints[i]. */
     size_t hints[HINT_COUNT];
+    /* For each STRETCH pages, a length of free run that none of them starts; 0 if unknown. */
+    struct meta_array lacking;
     size_t dirty_end; /* no page from here on is dirty */
     size_t expected;
     size_t returned, regretted; /* lately */
@@ -37,8 +42,15 @@ static size_t hint_for(size_t count) {
     return min_size(highest_bit(count / EXACT_HINTS) + EXACT_HINTS - 1, HINT_COUNT - 1);
 }
 
+static uint16_t *lacking_in(size_t stretch) {
+    return (uint16_t *)runs.lacking.items + stretch;
+}
+
 static void add_free(size_t first, size_t count) {
     bitmap_fill(runs.free, first, first + count, true);
+    size_t from = (first - min_size(first, STRETCH)) / STRETCH;
+    size_t to = align_up(first + count, STRETCH) / STRETCH;
+    memset(lacking_in(from), 0, (to - from) * sizeof(uint16_t));
     /* Merging can only have made a run of some length start that far before these pages. */
     for (size_t hint = 0; hint < HINT_COUNT; hint++) {
         size_t reach = min_size(hint_length(hint) - 1, first);
@@ -56,7 +68,8 @@ static bool grow_to(size_t size) {
         !region_grow(REGION_OLD, count * sizeof(slot_bits)) ||
         !region_grow(REGION_VERDICTS, count * sizeof(struct verdicts)) ||
         !region_grow(REGION_FREE_PAGES, bitmap_size) ||
-        !region_grow(REGION_DIRTY_PAGES, bitmap_size))
+        !region_grow(REGION_DIRTY_PAGES, bitmap_size) ||
+        !meta_array_reserve(&runs.lacking, sizeof(uint16_t), count / STRETCH + 1))
         return false;
     runs.free = region_start(REGION_FREE_PAGES);
     runs.dirty = region_start(REGION_DIRTY_PAGES);
@@ -76,17 +89,32 @@ static bool grow(size_t end) {
 
 /* The first free run that is long enough, or failing that the one that the heap ends with. */
 static size_t find_run(size_t count) {
-    size_t hint = hint_for(count), end = runs.hints[hint];
+    size_t hint = hint_for(count), length = hint_length(hint), at = runs.hints[hint];
+    size_t longest = length - 1; /* of the runs in this stretch, up to `at` */
     bool hint_moves = true;
-    for (;;) {
-        size_t first = bitmap_find(runs.free, end, runs.count, true);
-        end = bitmap_find(runs.free, first, min_size(first + count, runs.count), false);
+    while (at < runs.count) {
+        size_t stop = min_size(align_down(at, STRETCH) + STRETCH, runs.count), first;
+        uint16_t *lacking = lacking_in(at / STRETCH);
+        if (*lacking && *lacking <= count) {
+            hint_moves &= *lacking <= length;
+        } else {
+            while (at < stop && (first = bitmap_find(runs.free, at, stop, true)) < stop) {
+                at = bitmap_find(runs.free, first, min_size(first + count, runs.count), false);
+                if (hint_moves)
+                    runs.hints[hint] = first;
+                if (at - first == count || at == runs.count)
+                    return first;
+                hint_moves &= at - first < length;
+                longest = max_size(longest, at - first);
+            }
+            *lacking = longest < STRETCH ? (uint16_t)(longest + 1) : 0;
+        }
+        at = max_size(at, stop);
+        longest = at % STRETCH;
         if (hint_moves)
-            runs.hints[hint] = first;
-        hint_moves &= end - first < hint_length(hint);
-        if (end - first == count || end == runs.count)
-            return max_size(first, 1);
+            runs.hints[hint] = at;
     }
+    return max_size(runs.count, 1);
 }
 
 static void note_fresh_pages(size_t count) {

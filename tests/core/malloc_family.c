@@ -194,3 +194,19 @@ TEST(malloc_trim_returns_freed_memory) {
     malloc_trim(0);
     CHECK_LE(resident_bytes(), before + 16 * MIB);
 }
+
+TEST(holes_that_merge_are_found_in_a_fragmented_heap) {
+    enum { COUNT = 1001, SIZE = 48 << 10 };
+    static void *blocks[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        blocks[i] = malloc(SIZE);
+    for (int i = 0; i < COUNT; i += 2)
+        free(blocks[i]);
+    for (int i = 101; i < COUNT - 2; i += 4) {
+        void *beyond = malloc(3 * (size_t)SIZE);
+        free(blocks[i]);
+        void *merged = malloc(3 * (size_t)SIZE);
+        CHECK_THAT(merged, <, beyond);
+        free(beyond);
+    }
+}
