@@ -8,7 +8,7 @@
 #include "os/zone.h"
 
 /* Below this, huge pages would show in a small program's footprint. */
-#define SMALL_HEAP MEGABYTES(4)
+#define SMALL_HEAP MEGABYTES(8)
 #define TRUSTED_STRETCH MEGABYTES(64)
 /* About what the same memory costs in small pages. */
 enum { SLOW_FAULT_NS = 1000000 };
