@@ -14,8 +14,8 @@ static void call(void (*hook)(struct marker *), struct marker *marker) {
         hook(marker);
 }
 
-void gc_cycle_judge(struct marker *marker, void *may_be_minor) {
-    bool minor = pacer_begin_gc(may_be_minor);
+void gc_cycle_judge(struct marker *marker, void *automatic) {
+    bool minor = pacer_begin_gc(automatic, !LOAD_RELAXED(gc_client.forbids_minor_cycles));
     generations_begin(minor);
     call(gc_client.before_marking, marker);
     mark_pool(marker, POOL_UNCOLLECTABLE);

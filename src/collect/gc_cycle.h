@@ -7,6 +7,9 @@
 /* What the layer above adds to a cycle. Any function may be NULL. */
 struct gc_client {
     unsigned root_scope;
+    /* A minor cycle scans dead blocks too, and the program's own mark procedures may follow those
+       into memory that it has freed. */
+    bool forbids_minor_cycles;
     /* Takes the place of marking from each root range; its context is a struct root. */
     range_visitor *visit_root;
     /* No cycle of either sort runs while this is above zero. */
@@ -26,7 +29,7 @@ struct gc_client {
 
 extern INTERNAL struct gc_client gc_client;
 
-/* The cycle is a full one if `may_be_minor` is NULL. */
-void gc_cycle_judge(struct marker *marker, void *may_be_minor);
+/* `automatic` is NULL if the program asked for the cycle, which is then a full one. */
+void gc_cycle_judge(struct marker *marker, void *automatic);
 
 #endif

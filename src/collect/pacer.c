@@ -76,9 +76,9 @@ void pacer_charge(size_t bytes) {
     ADD_RELAXED(pacer.countdown[POOL_MALLOC], -(ptrdiff_t)bytes);
 }
 
-bool pacer_begin_gc(bool may_be_minor) {
-    period.minor = may_be_minor && period.minor_is_next;
-    period.requested = !may_be_minor;
+bool pacer_begin_gc(bool automatic, bool may_be_minor) {
+    period.minor = automatic && may_be_minor && period.minor_is_next;
+    period.requested = !automatic;
     period.started_ns = monotonic_ns();
     period.bytes_before = pool_bytes(POOL_COLLECTED);
     if (period.ended_ns && period.bytes_before > period.bytes_after) {

@@ -13,7 +13,7 @@ void pacer_count(enum pool pool, size_t bytes);
 void pacer_charge(size_t bytes);
 
 /* The rest need cycle_lock. Starts a cycle over GC_* blocks, and says whether it is a minor one. */
-bool pacer_begin_gc(bool may_be_minor);
+bool pacer_begin_gc(bool automatic, bool may_be_minor);
 /* These two follow a sweep, with the world stopped. */
 void pacer_plan_gc(size_t reached_bytes, size_t scanned_bytes);
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);

@@ -1,6 +1,7 @@
 /* Minor cycles, extra marking threads, and marking with no memory to spare. */
 #include "core/blocks.h"
 
+#include <cgc/gc/gc_mark.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -124,4 +125,28 @@ TEST_WITH(marking_completes_when_the_worklist_cannot_grow, "CGC_MARKERS=1") {
     CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);
     collect();
     check_table();
+}
+
+static size_t procedure_calls;
+
+static struct GC_ms_entry *count_call(GC_word *block, struct GC_ms_entry *top,
+                                      struct GC_ms_entry *limit, GC_word environment) {
+    (void)block, (void)limit, (void)environment;
+    procedure_calls++;
+    return top;
+}
+
+static NOINLINE hidden_pointer new_block_with_procedure(void) {
+    unsigned kind = GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(GC_new_proc(count_call), 0), 0, 1);
+    return hide(table = GC_generic_malloc(BLOCK_SIZE, (int)kind));
+}
+
+TEST_WITH(a_mark_procedure_is_not_called_on_a_dead_block, "CGC_STRESS=1M") {
+    hidden_pointer block = new_block_with_procedure();
+    collect();
+    CHECK_EQ(procedure_calls, 1);
+    table = NULL;
+    for (unsigned long cycles = GC_get_gc_no(); GC_get_gc_no() == cycles;)
+        keep_alive(GC_malloc_atomic(1000));
+    CHECK(procedure_calls == 1 && !is_allocated(block));
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cgc/gc/gc_typed.h"
+#include "collect/gc_cycle.h"
 #include "os/meta.h"
 
 enum { BITMAP_WORDS = GC_WORDSZ - GC_DS_TAG_BITS, LONG_LAYOUT_PROC = GC_RESERVED_MARK_PROCS - 1 };
@@ -33,6 +34,7 @@ EXPORT unsigned GC_new_proc(GC_mark_proc procedure) {
     if (index >= GC_MAX_MARK_PROCS)
         boehm_abort("a mark descriptor has room for only 64 mark procedures");
     procedures[index] = procedure;
+    STORE_RELAXED(gc_client.forbids_minor_cycles, true);
     return index;
 }
 
