@@ -58,3 +58,11 @@ const struct mapping *maps_find(const struct maps *maps, uintptr_t address) {
     }
     return NULL;
 }
+
+bool is_shared_memory(const struct mapping *mapping) {
+    static const char *const prefixes[] = {"/dev/zero", "/dev/shm/", "/memfd:", "/SYSV", "[anon"};
+    for (size_t i = 0; i < LENGTH_OF(prefixes); i++)
+        if (strncmp(mapping->name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}

@@ -19,6 +19,9 @@ bool maps_read(struct maps *maps);
 /* NULL if nothing is mapped there. */
 const struct mapping *maps_find(const struct maps *maps, uintptr_t address);
 
+/* Whether a shared mapping is backed by memory and swap, not by a disk or a device. */
+bool is_shared_memory(const struct mapping *mapping);
+
 static inline const struct mapping *maps_first(const struct maps *maps) {
     return maps->list.items;
 }

@@ -3,6 +3,8 @@
 #include "os/pagemap.h"
 
 #include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -157,9 +159,23 @@ static uintptr_t find_by_entries(struct walk *walk, uintptr_t start, uintptr_t e
     return start;
 }
 
-static bool swap_in_use(void) {
+/* The kernel counts a process's swapped pages, but only the private ones. */
+static bool may_be_swapped(const struct mapping *mapping) {
     struct sysinfo system;
-    return sysinfo(&system) != 0 || system.freeswap != system.totalswap;
+    if (sysinfo(&system) == 0 && system.freeswap == system.totalswap)
+        return false;
+    if (mapping->shared)
+        return is_shared_memory(mapping);
+    static struct meta_array status;
+    const char *field =
+        proc_read("/proc/thread-self/status", &status) ? strstr(status.items, "VmSwap:") : NULL;
+    return !field || strtoul(field + strlen("VmSwap:"), NULL, 10) > 0;
+}
+
+/* A file's page may have gone back to the disk with pointers in it. */
+static bool is_read_whole(const struct mapping *mapping) {
+    return mapping->shared && !is_shared_memory(mapping) &&
+           mapping->end - mapping->start <= MODEST_SHARED_SIZE;
 }
 
 static uintptr_t find_by_residence(struct walk *walk, uintptr_t start, uintptr_t end) {
@@ -167,7 +183,8 @@ static uintptr_t find_by_residence(struct walk *walk, uintptr_t start, uintptr_t
     while (start < end) {
         size_t count = min_size((end - start) / walk->page_size, BATCH_BYTES);
         /* A swapped page is not resident, so the answer holds only if none was swapped. */
-        if (mincore((void *)start, count * walk->page_size, resident) != 0 || swap_in_use())
+        if (mincore((void *)start, count * walk->page_size, resident) != 0 ||
+            may_be_swapped(walk->mapping))
             break;
         for (size_t i = 0; i < count; i++, start += walk->page_size)
             if (resident[i] & 1)
@@ -197,7 +214,8 @@ bool page_reader_visit(struct page_reader *reader, const struct mapping *mapping
         start = find_by_entries(&walk, find_by_scan(&walk, start, end), end);
     /* mincore also counts guard regions, and pages past the end of a file. */
     walk.copies |= start < end;
-    start = find_by_residence(&walk, start, end);
+    if (!is_read_whole(mapping))
+        start = find_by_residence(&walk, start, end);
     if (start < end)
         add_pages(&walk, start, end);
     flush(&walk);

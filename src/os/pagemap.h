@@ -10,6 +10,9 @@ struct page_reader {
     int pagemap, memory;
 };
 
+/* A shared mapping up to this size is cheap enough to read whole. */
+#define MODEST_SHARED_SIZE MEGABYTES(64)
+
 #define PAGE_READER_CLOSED ((struct page_reader){-2, -2})
 
 /* Visits the written parts of [start, end), which lies in `mapping`. Where reading in place is not

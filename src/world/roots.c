@@ -11,7 +11,6 @@
 #include "world/world.h"
 
 #define SMALLEST_STACK KILOBYTES(16)
-#define MODEST_SHARED_SIZE MEGABYTES(64)
 
 /* What a mapping is to the threads. */
 struct stack_use {
@@ -152,10 +151,9 @@ static bool may_hold_unusual_roots(const struct mapping *mapping) {
         return strncmp(name, "[anon", 5) == 0 || strcmp(name, "[heap]") == 0;
     if (!mapping->shared)
         return !(mapping->has_file && (mapping->executable || !mapping->readable));
-    bool is_memory = strncmp(name, "/dev/zero", 9) == 0 || strncmp(name, "/dev/shm/", 9) == 0 ||
-                     strncmp(name, "/memfd:", 7) == 0 || strncmp(name, "/SYSV", 5) == 0;
-    return is_memory || (mapping->writable && name[0] == '/' && strncmp(name, "/dev/", 5) != 0 &&
-                         strncmp(name, "/sys/", 5) != 0);
+    return is_shared_memory(mapping) ||
+           (mapping->writable && name[0] == '/' && strncmp(name, "/dev/", 5) != 0 &&
+            strncmp(name, "/sys/", 5) != 0);
 }
 
 static void visit_mapping(unsigned scope, const struct mapping *mapping, range_visitor *visit,

@@ -191,8 +191,12 @@ PLACE(in_a_shared_page_that_shows_as_absent) {
     CHECK_EQ(madvise(page, PAGE, MADV_DONTNEED), 0);
 }
 
-PLACE(in_a_shared_file_mapping) {
-    *map_page(MAP_SHARED, temporary_file()) = block;
+PLACE(in_a_shared_file_mapping_that_went_back_to_disk) {
+    int file = temporary_file();
+    char **page = map_page(MAP_SHARED, file);
+    *page = block;
+    CHECK_EQ(msync(page, PAGE, MS_SYNC) | madvise(page, PAGE, MADV_DONTNEED), 0);
+    CHECK_EQ(posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED), 0);
 }
 
 static void store_and_protect(char *block, int protection) {
