@@ -23,7 +23,6 @@ static struct {
     struct meta_array neighbours; /* of uintptr_t: addresses that only the other reading keeps */
     uintptr_t key;
     size_t bytes; /* searched so far */
-    bool in_last_round;
 } search;
 
 static bool find_unreached(uintptr_t address, struct block *block) {
@@ -32,7 +31,7 @@ static bool find_unreached(uintptr_t address, struct block *block) {
 
 static void consider_neighbour(struct marker *marker, uintptr_t address, bool ambiguous) {
     struct block block;
-    if ((ambiguous && search.in_last_round) || !find_unreached(address, &block))
+    if (!find_unreached(address, &block))
         return;
     uintptr_t *later = ambiguous ? meta_array_append(&search.neighbours, sizeof *later) : NULL;
     if (later)
@@ -126,13 +125,14 @@ static void follow_neighbours(struct marker *marker) {
     for (size_t round = 1; search.neighbours.count; round++) {
         if (round <= AMBIGUOUS_ROUNDS)
             search.bytes = 0;
+        else if (search.bytes > DEEP_AMBIGUOUS_BYTES)
+            break;
         const uintptr_t *addresses = search.neighbours.items;
         struct block block;
         for (size_t i = 0; i < search.neighbours.count; i++)
             if (find_unreached(addresses[i], &block))
                 mark_block(marker, &block);
         search.neighbours.count = 0;
-        search.in_last_round = search.bytes > DEEP_AMBIGUOUS_BYTES;
         marker_drain(marker);
     }
     meta_array_free(&search.neighbours, sizeof(uintptr_t));
@@ -140,7 +140,6 @@ static void follow_neighbours(struct marker *marker) {
 
 bool rescue(struct marker *marker) {
     search.key = scrambling_key();
-    search.in_last_round = false;
     marker_divert(marker, search_range);
     search_marked_blocks(marker);
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_UNUSUAL);
