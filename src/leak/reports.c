@@ -135,6 +135,8 @@ int report_now(enum snapshot_reason reason, uintptr_t sp) {
 }
 
 int report_one_block(uintptr_t address, uintptr_t sp) {
+    if (options.mode != MODE_LEAKS)
+        thread_locals_measure();
     struct report report = {.question = {.reason = SNAPSHOT_ONE_BLOCK, .address = address},
                             .frames = live_frames_from(sp)};
     return make(&report) < 0 ? -1 : report.findings.is_alive;
@@ -215,9 +217,9 @@ static void claim_first_pid(void) {
 
 /* This comes before libc registers the handler that runs destructors, so ours runs after that. */
 __attribute__((constructor(102))) static void start_reports(void) {
-    thread_locals_measure();
     if (options.mode != MODE_LEAKS)
         return;
+    thread_locals_measure();
     int saved_errno = errno;
     tracking_disable();
     reports.process = getpid();
