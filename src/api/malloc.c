@@ -29,7 +29,7 @@ static void *glibc_function(const char *name, const void *pointer) {
 
 static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zeroed) {
     runtime_start();
-    if (UNLIKELY(options.mode == MODE_LEAKS))
+    if (UNLIKELY(options.mode == MODE_LEAKS || options.diagnose))
         return tracking_allocate(size, alignment);
     return allocate_aligned(KIND_MALLOC, size, alignment, zeroed);
 }
@@ -53,7 +53,8 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
 }
 
 static NEVER_INLINE void free_slowly(void *pointer) {
-    if (options.mode != MODE_PROTECT || UNLIKELY(!quarantine_small(pointer)))
+    if (options.mode != MODE_PROTECT || UNLIKELY(options.diagnose) ||
+        UNLIKELY(!quarantine_small(pointer)))
         free_with_checks(pointer);
 }
 

@@ -14,6 +14,7 @@
 #ifndef CGC_BASE_SNAPSHOT_FORMAT_H
 #define CGC_BASE_SNAPSHOT_FORMAT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define SNAPSHOT_MAGIC "cgcsnap1"
@@ -53,6 +54,8 @@ enum snapshot_reason {
     SNAPSHOT_ON_REQUEST, /* `cgc report` or the call in cgc.h: live memory is shown too */
     SNAPSHOT_LEAK_CHECK, /* __lsan_do_*leak_check: silent unless something is lost */
     SNAPSHOT_ONE_BLOCK,  /* why one block is alive: one group, with a path if it is live */
+    SNAPSHOT_AT_FAULT,   /* in protect mode, a bad call as it happens: one group */
+    SNAPSHOT_MISUSE,     /* in protect mode, everything so far */
 };
 
 /* Tail: two strings, each ending in NUL. The program's name, and the working directory at start-up,
@@ -93,7 +96,25 @@ struct snapshot_stack {
     uint32_t id; /* any but 0, which needs no record and stands for "no stack was recorded" */
 };
 
-enum snapshot_kind { SNAPSHOT_DIRECT, SNAPSHOT_INDIRECT, SNAPSHOT_LIVE, SNAPSHOT_KINDS };
+enum snapshot_kind {
+    SNAPSHOT_DIRECT,
+    SNAPSHOT_INDIRECT,
+    SNAPSHOT_LIVE,
+    /* The rest are protect mode's. Their stack is that of a call of `free`. */
+    SNAPSHOT_DOUBLE_FREE,
+    SNAPSHOT_INVALID_FREE,
+    SNAPSHOT_WRITE_AFTER_FREE,
+    SNAPSHOT_DANGLING,
+    SNAPSHOT_KINDS
+};
+
+static inline bool snapshot_kind_is_misuse(uint32_t kind) {
+    return kind >= SNAPSHOT_DOUBLE_FREE;
+}
+
+static inline bool snapshot_reason_is_misuse(uint32_t reason) {
+    return reason == SNAPSHOT_AT_FAULT || reason == SNAPSHOT_MISUSE;
+}
 
 /* Blocks of one kind from one stack. Groups come in any order, and those alike are added up. */
 struct snapshot_group {
@@ -102,9 +123,9 @@ struct snapshot_group {
     uint32_t kind;
     uint32_t stack;
     /* For indirect leaks, the stack of the direct leak that they hang from, or 0. Suppressing that
-       one suppresses these, as in LeakSanitizer. */
+       one suppresses these, as in LeakSanitizer. For misuse, where the block was allocated. */
     uint32_t owner_stack;
-    uint32_t unused;
+    uint32_t freed_stack; /* for a bad call, where the block had been freed before, or 0 */
 };
 
 enum snapshot_root {

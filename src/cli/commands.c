@@ -116,7 +116,7 @@ int command_render(char **operands) {
     struct report report =
         convert(&snapshot, &suppressions, destination.print_live || output_has_files());
     bool has_leaks = report_has_leaks(&report);
-    if (has_leaks || reason != SNAPSHOT_LEAK_CHECK)
+    if (has_leaks || (reason != SNAPSHOT_LEAK_CHECK && reason != SNAPSHOT_AT_FAULT))
         output_report(&report, destination);
     return has_leaks ? RENDER_LEAKS : RENDER_NO_LEAKS;
 }

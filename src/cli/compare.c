@@ -47,7 +47,8 @@ static void add_sites(struct comparison *comparison, const struct report *report
         const struct site *site = &report->sites.items[i];
         uint32_t key[] = {site->kind, comparison->by_names ? names_only(site->stack) : site->stack};
         uint32_t number = table_add(&comparison->keys, key, sizeof key);
-        struct site unchanged = {.kind = site->kind, .stack = site->stack, .path = site->path};
+        struct site unchanged = *site;
+        unchanged.amount = (struct amount){0};
         if (number >= comparison->changes.count)
             VECTOR_PUSH(comparison->changes, unchanged);
         amount_add(&comparison->changes.items[number].amount,

@@ -53,14 +53,23 @@ static void put_path(struct writer *writer, const struct path *path) {
     fputc(']', writer->out);
 }
 
+static void put_stack(struct writer *writer, const char *name, struct stack stack) {
+    fprintf(writer->out, ",\"%s\":[", name);
+    for (size_t i = 0; i < stack.depth; i++)
+        fprintf(writer->out, "%s%" PRIu32, i ? "," : "", frame_number(writer, stack.frames[i]));
+    fputc(']', writer->out);
+}
+
 static void put_site(struct writer *writer, const struct site *site, bool is_first) {
     struct stack stack = stack_down_to_main(site->stack);
     put_amount(writer->out, is_first, site->amount);
     put_own_frame(writer, stack);
-    fprintf(writer->out, ",\"kind\":\"%s\",\"stack\":[", kind_names[site->kind]);
-    for (size_t i = 0; i < stack.depth; i++)
-        fprintf(writer->out, "%s%" PRIu32, i ? "," : "", frame_number(writer, stack.frames[i]));
-    fputc(']', writer->out);
+    fprintf(writer->out, ",\"kind\":\"%s\"", kind_names[site->kind]);
+    put_stack(writer, "stack", stack);
+    if (snapshot_kind_is_misuse(site->kind)) {
+        put_stack(writer, "allocated", stack_down_to_main(site->allocated));
+        put_stack(writer, "freed", stack_down_to_main(site->freed));
+    }
     if (site->path)
         put_path(writer, site->path);
     fputc('}', writer->out);

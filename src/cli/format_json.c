@@ -36,9 +36,9 @@ static char *frame_as_json(const struct frame *frame) {
     return allocated(text);
 }
 
-static void put_stack(const struct writer *writer, stack_id id) {
+static void put_stack(const struct writer *writer, const char *name, stack_id id) {
     struct stack stack = stack_get(id);
-    fputs(", \"stack\": [", writer->out);
+    fprintf(writer->out, ", \"%s\": [", name);
     for (size_t i = 0; i < stack.depth; i++) {
         char **text = &writer->frames[stack.frames[i]];
         *text = *text ? *text : frame_as_json(frame_get(stack.frames[i]));
@@ -59,7 +59,7 @@ static void put_path(const struct writer *writer, const struct path *path) {
         const struct step *step = &path->steps.items[i];
         put_amount(out, i ? ",\n   {" : "\n   {", step->run);
         fprintf(out, ", \"offset\": %" PRId64, step->offset);
-        put_stack(writer, step->stack);
+        put_stack(writer, "stack", step->stack);
         fputc('}', out);
     }
     fputs("]}", out);
@@ -74,7 +74,11 @@ static void put_sites(const struct writer *writer, const struct report *report, 
             continue;
         put_text_field(writer->out, written++ ? ",\n  {" : "\n  {", "kind", kind_names[site->kind]);
         put_amount(writer->out, ", ", site->amount);
-        put_stack(writer, site->stack);
+        put_stack(writer, "stack", site->stack);
+        if (snapshot_kind_is_misuse(site->kind)) {
+            put_stack(writer, "allocated", site->allocated);
+            put_stack(writer, "freed", site->freed);
+        }
         if (site->path)
             put_path(writer, site->path);
         fputc('}', writer->out);
@@ -88,6 +92,8 @@ static void put_summary(FILE *out, const struct report *report) {
     fprintf(out, ", \"pid\": %" PRIu32, report->pid);
     put_text_field(out, ", ", "reason", reason_names[report->reason]);
     for (enum snapshot_kind kind = 0; kind < SNAPSHOT_KINDS; kind++) {
+        if (snapshot_kind_is_misuse(kind) && !snapshot_reason_is_misuse(report->reason))
+            break;
         fprintf(out, "%s\"%s\": ", kind ? "}, " : ",\n \"totals\": {", kind_names[kind]);
         put_amount(out, "{", report_total(report, kind));
     }

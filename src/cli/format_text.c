@@ -31,6 +31,10 @@ static const struct {
     [SNAPSHOT_DIRECT] = {"directly lost", RED},
     [SNAPSHOT_INDIRECT] = {"indirectly lost", YELLOW},
     [SNAPSHOT_LIVE] = {"live", BLUE},
+    [SNAPSHOT_DOUBLE_FREE] = {"double free", RED},
+    [SNAPSHOT_INVALID_FREE] = {"invalid free", RED},
+    [SNAPSHOT_WRITE_AFTER_FREE] = {"write after free", RED},
+    [SNAPSHOT_DANGLING] = {"dangling pointer", YELLOW},
 };
 
 static void set_colour(const struct page *page, const char *colour) {
@@ -118,16 +122,40 @@ static void put_path(const struct page *page, const struct path *path) {
     }
 }
 
-static void put_site(const struct page *page, const struct site *site) {
-    struct stack stack = stack_down_to_main(site->stack);
-    set_colour(page, kinds[site->kind].colour);
-    put_size(page, site->amount);
-    fprintf(page->out, " %s", kinds[site->kind].state);
-    set_colour(page, RESET);
-    fputs(stack.depth ? ", allocated at:\n" : ", with no recorded stack\n", page->out);
+static void put_stack(const struct page *page, const char *heading, const char *otherwise,
+                      stack_id id) {
+    struct stack stack = stack_down_to_main(id);
+    fputs(stack.depth ? heading : otherwise, page->out);
     for (size_t i = 0; i < stack.depth; i++) {
         fprintf(page->out, "    #%zu ", i);
         put_frame(page, stack.frames[i]);
+    }
+}
+
+static void put_misuse(const struct page *page, const struct site *site) {
+    fprintf(page->out, "%s: ", kinds[site->kind].state);
+    if (site->amount.bytes || site->kind != SNAPSHOT_INVALID_FREE)
+        put_size(page, site->amount);
+    else
+        fprintf(page->out, "%" PRId64 " pointer%s to no block", site->amount.blocks,
+                plural(site->amount.blocks));
+}
+
+static void put_site(const struct page *page, const struct site *site) {
+    bool is_misuse = snapshot_kind_is_misuse(site->kind);
+    set_colour(page, kinds[site->kind].colour);
+    if (is_misuse) {
+        put_misuse(page, site);
+    } else {
+        put_size(page, site->amount);
+        fprintf(page->out, " %s", kinds[site->kind].state);
+    }
+    set_colour(page, RESET);
+    put_stack(page, is_misuse ? ", freed at:\n" : ", allocated at:\n", ", with no recorded stack\n",
+              site->stack);
+    if (is_misuse) {
+        put_stack(page, "  first freed at:\n", "", site->freed);
+        put_stack(page, "  allocated at:\n", "", site->allocated);
     }
     if (site->path)
         put_path(page, site->path);
@@ -150,7 +178,10 @@ static void put_sites(const struct page *page, bool live, size_t most) {
         fputs("... and ", page->out);
         put_size(page, rest);
         fprintf(page->out, " %s from %zu smaller site%s; --top 0 prints all\n\n",
-                live ? "live" : "lost", count - most, plural((int64_t)(count - most)));
+                live                                              ? "live"
+                : snapshot_reason_is_misuse(page->report->reason) ? "misused"
+                                                                  : "lost",
+                count - most, plural((int64_t)(count - most)));
     }
 }
 
@@ -166,6 +197,8 @@ static void put_heading(const struct page *page) {
         [SNAPSHOT_ON_REQUEST] = "while running",
         [SNAPSHOT_LEAK_CHECK] = "at a leak check",
         [SNAPSHOT_ONE_BLOCK] = "asked about one block",
+        [SNAPSHOT_AT_FAULT] = "ignoring a bad call",
+        [SNAPSHOT_MISUSE] = "under protection",
         [REPORT_COMPARISON] = "since the earlier report",
     };
     put_process(page);
@@ -184,7 +217,7 @@ static void put_side_totals(const struct page *page) {
     if (report->shrunk_bytes)
         fprintf(page->out, "cgc: other sites shrank by %" PRId64 " byte%s\n", report->shrunk_bytes,
                 plural(report->shrunk_bytes));
-    if (page->style->with_live) {
+    if (page->style->with_live && !snapshot_reason_is_misuse(report->reason)) {
         fputs("cgc: ", page->out);
         put_size(page, report_total(report, SNAPSHOT_LIVE));
         fputs(" live\n", page->out);
@@ -208,16 +241,33 @@ static void put_lost_total(const struct page *page) {
     fputc('\n', page->out);
 }
 
+static void put_error_total(const struct page *page) {
+    int64_t errors = report_errors(page->report);
+    int64_t dangling = report_total(page->report, SNAPSHOT_DANGLING).blocks;
+    put_process(page);
+    set_colour(page, errors ? RED : GREEN);
+    fprintf(page->out, ": %" PRId64 " error%s", errors, plural(errors));
+    set_colour(page, RESET);
+    if (dangling)
+        fprintf(page->out, ", %" PRId64 " freed block%s still pointed to", dangling,
+                plural(dangling));
+    fputc('\n', page->out);
+}
+
 void write_text(FILE *out, const struct report *report, const struct text_style *style) {
     struct page page = {out, report, style};
-    if (report_has_leaks(report) || (style->with_live && report->sites.count))
+    bool is_misuse = snapshot_reason_is_misuse(report->reason);
+    if (report_has_leaks(report) || ((style->with_live || is_misuse) && report->sites.count))
         put_heading(&page);
     put_sites(&page, false, style->most_leaks);
     if (style->with_live)
         put_sites(&page, true, style->most_live);
-    if (report->reason == SNAPSHOT_ONE_BLOCK)
+    if (report->reason == SNAPSHOT_ONE_BLOCK || report->reason == SNAPSHOT_AT_FAULT)
         return;
     fputs(style->notes, out);
     put_side_totals(&page);
-    put_lost_total(&page);
+    if (is_misuse)
+        put_error_total(&page);
+    else
+        put_lost_total(&page);
 }

@@ -104,7 +104,8 @@ void launch(char **command) {
         add_to_list("LD_PRELOAD", preloads.cxx_runtime, true);
     if (preloads.library)
         preload();
-    if (setting_value(SETTING_mode, MODE_COLLECT) == MODE_LEAKS)
+    size_t mode = setting_value(SETTING_mode, MODE_COLLECT);
+    if (mode == MODE_LEAKS || mode == MODE_PROTECT)
         prepare_reports(program, command + 1);
     /* The program and its children may change directory. */
     char *directory = getcwd(NULL, 0);

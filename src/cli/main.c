@@ -25,14 +25,14 @@ static const struct command {
     const char *summary; /* NULL hides the command */
     const char *details;
 } commands[] = {
-    {"run", command_run, ~LEAK_SETTINGS, A_COMMAND_LINE, "[--] PROGRAM [ARGUMENT...]",
-     "run a program with cgc as its malloc, reclaiming lost blocks",
+    {"run", command_run, ~(LEAK_SETTINGS | SETTING_BIT(diagnose)), A_COMMAND_LINE,
+     "[--] PROGRAM [ARGUMENT...]", "run a program with cgc as its malloc, reclaiming lost blocks",
      "Runs PROGRAM and its children with cgc as their malloc. free works as usual, and\n"
      "blocks that nothing points to are reclaimed. A program that links Boehm's libgc\n"
      "uses cgc in its place. The exit status is the program's.\n\n"
      "  cgc run --stats -- ./server --port 8080\n"},
-    {"leaks", command_leaks, ~RECLAIMING_SETTINGS, A_COMMAND_LINE, "[--] PROGRAM [ARGUMENT...]",
-     "run a program and report the memory that it lost",
+    {"leaks", command_leaks, ~(RECLAIMING_SETTINGS | SETTING_BIT(diagnose)), A_COMMAND_LINE,
+     "[--] PROGRAM [ARGUMENT...]", "run a program and report the memory that it lost",
      "Runs PROGRAM and, when it exits, prints to standard error the blocks that nothing\n"
      "points to, by allocation stack. It needs no rebuild; -g adds files and lines.\n"
      "Each child process gets its own report, and its files get its process id.\n\n"
@@ -42,7 +42,8 @@ static const struct command {
      "[--] PROGRAM [ARGUMENT...]", "run a program so that freeing too soon corrupts nothing",
      "Runs PROGRAM and its children with a malloc that reuses a freed block only once\n"
      "nothing points to it. Double and invalid frees are reported and ignored.\n\n"
-     "  cgc protect -- ./server --port 8080\n"},
+     "  cgc protect -- ./server --port 8080\n"
+     "  cgc protect --diagnose --error-exitcode 1 -- ./tests\n"},
     {"report", command_report, REPORT_SETTINGS, 1, "PID",
      "report on a process that is running under `cgc leaks`",
      "Prints what a process of yours has lost so far, what it holds, and why that is\n"

@@ -169,7 +169,7 @@ bool output_report(const struct report *report, struct destination destination) 
     bool complete = true;
     for (size_t i = 0; i < LENGTH_OF(file_settings); i++) {
         const char *path = setting_text(file_settings[i]);
-        if (!path || report->reason == SNAPSHOT_ONE_BLOCK)
+        if (!path || report->reason == SNAPSHOT_ONE_BLOCK || report->reason == SNAPSHOT_AT_FAULT)
             continue;
         complete &= save(file_settings[i], report, destination, note_stream);
         if (stream_named(path) == STDOUT_FILENO)

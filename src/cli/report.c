@@ -8,6 +8,10 @@ const char *const kind_names[SNAPSHOT_KINDS] = {
     [SNAPSHOT_DIRECT] = "direct",
     [SNAPSHOT_INDIRECT] = "indirect",
     [SNAPSHOT_LIVE] = "live",
+    [SNAPSHOT_DOUBLE_FREE] = "double-free",
+    [SNAPSHOT_INVALID_FREE] = "invalid-free",
+    [SNAPSHOT_WRITE_AFTER_FREE] = "write-after-free",
+    [SNAPSHOT_DANGLING] = "dangling",
 };
 
 const char *const root_names[SNAPSHOT_ROOTS] = {
@@ -19,6 +23,7 @@ const char *const root_names[SNAPSHOT_ROOTS] = {
 const char *const reason_names[REPORT_REASONS] = {
     [SNAPSHOT_AT_EXIT] = "exit",     [SNAPSHOT_ON_REQUEST] = "request",
     [SNAPSHOT_LEAK_CHECK] = "check", [SNAPSHOT_ONE_BLOCK] = "block",
+    [SNAPSHOT_AT_FAULT] = "fault",   [SNAPSHOT_MISUSE] = "protect",
     [REPORT_COMPARISON] = "diff",
 };
 
@@ -28,11 +33,17 @@ void amount_add(struct amount *sum, struct amount more) {
         fail("the report's sizes add up to more than any process can hold");
 }
 
+static int compare_keys(const struct site *one, const struct site *other) {
+    int order = COMPARE(one->kind, other->kind);
+    order = order ? order : COMPARE(one->stack, other->stack);
+    order = order ? order : COMPARE(one->allocated, other->allocated);
+    return order ? order : COMPARE(one->freed, other->freed);
+}
+
 static int by_identity(const void *first, const void *second) {
     const struct site *one = first;
     const struct site *other = second;
-    int order = COMPARE(one->kind, other->kind);
-    order = order ? order : COMPARE(one->stack, other->stack);
+    int order = compare_keys(one, other);
     return order ? order : COMPARE(other->amount.bytes, one->amount.bytes);
 }
 
@@ -52,7 +63,7 @@ void report_merge_sites(struct report *report) {
     qsort(sites, report->sites.count, sizeof *sites, by_identity);
     struct site *last = sites;
     for (const struct site *site = sites + 1; site < sites + report->sites.count; site++) {
-        if (site->kind == last->kind && site->stack == last->stack) {
+        if (compare_keys(site, last) == 0) {
             amount_add(&last->amount, site->amount);
             last->path = last->path ? last->path : site->path;
         } else {
@@ -77,9 +88,16 @@ struct amount report_lost(const struct report *report) {
     return lost;
 }
 
+int64_t report_errors(const struct report *report) {
+    struct amount errors = report_total(report, SNAPSHOT_DOUBLE_FREE);
+    amount_add(&errors, report_total(report, SNAPSHOT_INVALID_FREE));
+    amount_add(&errors, report_total(report, SNAPSHOT_WRITE_AFTER_FREE));
+    return errors.blocks;
+}
+
 bool report_has_leaks(const struct report *report) {
     struct amount lost = report_lost(report);
-    return lost.bytes > 0 || lost.blocks > 0;
+    return lost.bytes > 0 || lost.blocks > 0 || report_errors(report) > 0;
 }
 
 static char *describe_global(const struct path *path) {

@@ -33,7 +33,8 @@ struct site {
     enum snapshot_kind kind;
     stack_id stack;
     struct amount amount;
-    const struct path *path; /* may be NULL */
+    const struct path *path;   /* may be NULL */
+    stack_id allocated, freed; /* for misuse, whose `stack` is that of a free; empty if unknown */
 };
 
 struct module {
@@ -48,7 +49,7 @@ struct suppressed {
 };
 
 /* The reasons for a snapshot, and one more. */
-enum { REPORT_COMPARISON = SNAPSHOT_ONE_BLOCK + 1, REPORT_REASONS };
+enum { REPORT_COMPARISON = SNAPSHOT_MISUSE + 1, REPORT_REASONS };
 
 struct report {
     const char *program;
@@ -70,6 +71,9 @@ void amount_add(struct amount *sum, struct amount more);
 void report_merge_sites(struct report *report);
 struct amount report_total(const struct report *report, enum snapshot_kind kind);
 struct amount report_lost(const struct report *report);
+/* Protect mode's bad frees and writes. A dangling pointer that is never used is no error. */
+int64_t report_errors(const struct report *report);
+/* Or such errors. */
 bool report_has_leaks(const struct report *report);
 /* For instance "global variable cache+16 in server". The caller frees it. */
 char *path_describe_root(const struct path *path);

@@ -114,6 +114,10 @@ static struct site read_site(struct json_reader *reader) {
             site.kind = read_choice(reader, kind_names, SNAPSHOT_KINDS);
         else if (is(key, "stack"))
             site.stack = read_stack(reader);
+        else if (is(key, "allocated"))
+            site.allocated = read_stack(reader);
+        else if (is(key, "freed"))
+            site.freed = read_stack(reader);
         else if (is(key, "path"))
             site.path = read_path(reader);
         else

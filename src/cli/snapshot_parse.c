@@ -72,7 +72,7 @@ static void add_stack(struct snapshot *snapshot, uint32_t id, struct packed_arra
 
 static void parse_process(struct snapshot *snapshot, struct input *record) {
     take_struct(record, &snapshot->process, sizeof snapshot->process);
-    require(snapshot->process.reason <= SNAPSHOT_ONE_BLOCK);
+    require(snapshot->process.reason <= SNAPSHOT_MISUSE);
     snapshot->program = take_string(record);
     snapshot->directory = take_string(record);
 }

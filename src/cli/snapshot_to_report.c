@@ -23,6 +23,7 @@ static struct named_stack *named(const struct conversion *conversion, uint32_t r
 static void want_group(struct conversion *conversion, const struct raw_group *group) {
     named(conversion, group->totals.stack)->wanted = true;
     named(conversion, group->totals.owner_stack)->wanted = true;
+    named(conversion, group->totals.freed_stack)->wanted = true;
     for (size_t i = 0; i < group->steps.count; i++)
         named(conversion, snapshot_step(group->steps, i).stack)->wanted = true;
     if (group->has_path && group->path.root == SNAPSHOT_ROOT_GLOBAL)
@@ -84,6 +85,10 @@ static void add_site(struct report *report, const struct conversion *conversion,
     struct site site = {.kind = group->totals.kind,
                         .stack = named(conversion, group->totals.stack)->id,
                         .amount = {(int64_t)group->totals.bytes, (int64_t)group->totals.blocks}};
+    if (snapshot_kind_is_misuse(site.kind)) {
+        site.allocated = named(conversion, group->totals.owner_stack)->id;
+        site.freed = named(conversion, group->totals.freed_stack)->id;
+    }
     struct suppressed *rule = NULL;
     if (site.kind != SNAPSHOT_LIVE && report->reason != SNAPSHOT_ONE_BLOCK) {
         stack_id owner = named(conversion, group->totals.owner_stack)->id;

@@ -17,7 +17,7 @@
 #include "world/roots.h"
 
 /* A block whose pages have gone costs only addresses and table entries. */
-enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 33 };
+enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 25 };
 
 #define LEAST_ALLOWANCE MEGABYTES(1)
 /* Freed blocks that are still pointed to keep their contents up to this much in all. */
@@ -27,8 +27,8 @@ __thread ptrdiff_t quarantine_credit;
 void (*quarantine_observer)(bool is_over);
 
 static struct {
-    bool wipe;          /* they zero the blocks that they keep, in place of tracing them */
-    size_t recent_peak; /* of unfreed bytes; it fades */
+    bool wipe;    /* they zero the blocks that they keep, in place of tracing them */
+    size_t limit; /* that the blocks may reach before the next */
 } scans;
 
 /* In advance, so that a thread that ends has nothing to settle. */
@@ -207,13 +207,12 @@ static void release_discarded(struct span *span) {
 }
 
 static void plan_next_scan(struct census census, size_t scanned_bytes) {
-    size_t used = census.unfreed + census.held;
     size_t percent = options.growth ? min_size(options.growth, 100000) : DEFAULT_PERCENT;
-    size_t allowance = max_size(scanned_bytes / 100 * percent, LEAST_ALLOWANCE);
-    /* Room that the program itself needed lately costs nothing at the peak. */
-    size_t peak = max_size(scans.recent_peak - scans.recent_peak / 16, census.unfreed);
-    scans.recent_peak = peak;
-    allowance = max_size(allowance, peak - min_size(used, peak));
+    size_t used = census.unfreed + census.held;
+    size_t least = max_size(scanned_bytes / 100 * percent, LEAST_ALLOWANCE);
+    /* Room that the heap needed lately costs nothing at the peak. */
+    scans.limit = max_size(scans.limit - scans.limit / 32, used + least);
+    size_t allowance = scans.limit - used;
     pacer_plan_scan(allowance, scanned_bytes);
     page_runs_expect(allowance);
     page_runs_trim();

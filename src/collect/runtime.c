@@ -27,10 +27,12 @@ static void configure(void) {
     if (configured)
         options_load();
     options.stats |= options.audit;
-    runtime.counts_calls = options.stats || options.stress || options.mode == MODE_LEAKS;
+    options.diagnose &= options.mode == MODE_PROTECT;
+    bool tracks = options.mode == MODE_LEAKS || options.diagnose;
+    runtime.counts_calls = options.stats || options.stress || tracks;
     if (runtime.counts_calls)
         caches_bypass_fast_paths();
-    if (options.stats || options.mode == MODE_LEAKS)
+    if (options.stats || tracks)
         log_save_stderr();
     page_runs_set_limit(options.heap_limit);
     pacer_init();

@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "collect/cycle.h"
 #include "leak/classify.h"
+#include "leak/misuse.h"
 #include "leak/reachability.h"
 #include "os/proc.h"
 
@@ -132,12 +133,30 @@ static const char *examine_all_blocks(struct examination *examination) {
     return classified ? NULL : OUT_OF_MEMORY;
 }
 
+static const char *examine_misuse(struct examination *examination) {
+    struct tally tally = {0};
+    if (options.diagnose && !search_from_roots(&examination->search, NULL))
+        return OUT_OF_MEMORY;
+    misuse_tally(&tally, &examination->search);
+    tally_sort(&tally);
+    for (size_t i = 0, explained = 0; i < tally.count; i++) {
+        const struct snapshot_group *group = &tally.groups[i];
+        bool explains = group->kind == SNAPSHOT_DANGLING && explained++ < EXPLAINED_SITES;
+        add_group(examination, group, explains ? misuse_example(group, &examination->search) : 0);
+    }
+    bool is_incomplete = tally.is_incomplete;
+    tally_free(&tally);
+    return is_incomplete ? OUT_OF_MEMORY : NULL;
+}
+
 static void examine(struct marker *marker, void *context) {
     struct examination *examination = context;
     struct findings *findings = examination->findings;
     examination->has_begun = true;
     if (examination->question->reason == SNAPSHOT_ONE_BLOCK) {
         findings->failure = examine_one_block(examination);
+    } else if (examination->question->reason == SNAPSHOT_MISUSE) {
+        findings->failure = examine_misuse(examination);
     } else {
         mark_live_blocks(marker);
         findings->failure = examine_all_blocks(examination);
@@ -160,6 +179,11 @@ void findings_gather(struct findings *findings, const struct question *question)
     *findings = (struct findings){.failure = OUT_OF_MEMORY};
     if (!snapshot_begin(&findings->snapshot, question->reason, question->suppressions))
         return;
+    if (question->reason == SNAPSHOT_AT_FAULT) {
+        snapshot_add_group(&findings->snapshot, &question->fault);
+        findings->failure = snapshot_end(&findings->snapshot) ? NULL : OUT_OF_MEMORY;
+        return;
+    }
     struct examination examination = {.question = question, .findings = findings};
     const char *failure = cycle_inspect(&question->self, POOL_MALLOC, examine, &examination);
     if (failure && !examination.has_begun)

@@ -8,9 +8,10 @@
 struct question {
     enum snapshot_reason reason;
     struct thread_state self;
-    uint32_t token;           /* for a request from outside */
-    uintptr_t address;        /* for SNAPSHOT_ONE_BLOCK */
-    const char *suppressions; /* the program's own, or NULL */
+    uint32_t token;              /* for a request from outside */
+    uintptr_t address;           /* for SNAPSHOT_ONE_BLOCK */
+    struct snapshot_group fault; /* for SNAPSHOT_AT_FAULT */
+    const char *suppressions;    /* the program's own, or NULL */
 };
 
 struct findings {

@@ -25,20 +25,36 @@ static void print_place(snapshot_place place) {
               (size_t)snapshot_place_offset(place));
 }
 
+static void print_stack(const char *heading, stack_id stack) {
+    snapshot_place places[STACK_DEPTH];
+    size_t depth = stack_places(stack, places);
+    log_print("%s", stack ? heading : "");
+    for (size_t i = 0; i < depth; i++) {
+        log_print("    #%zu ", i);
+        print_place(places[i] - 1); /* inside the call, as addr2line wants it */
+    }
+}
+
 static void print_group(struct printer *printer, const struct snapshot_group *group) {
-    static const char *const kinds[] = {"directly lost", "indirectly lost", "live"};
+    static const char *const kinds[SNAPSHOT_KINDS] = {"directly lost",
+                                                      "indirectly lost",
+                                                      "live",
+                                                      "freed again",
+                                                      "freed by an invalid pointer",
+                                                      "written after free",
+                                                      "freed but still pointed to"};
+    bool is_misuse = snapshot_kind_is_misuse(group->kind);
     printer->bytes[group->kind] += group->bytes;
     printer->blocks[group->kind] += group->blocks;
     if (group->kind == SNAPSHOT_LIVE && !printer->shows_live)
         return;
-    log_print("\n%zu byte%s in %zu block%s %s%s\n", (size_t)group->bytes, plural(group->bytes),
+    log_print("\n%zu byte%s in %zu block%s %s%s", (size_t)group->bytes, plural(group->bytes),
               (size_t)group->blocks, plural(group->blocks), kinds[group->kind],
-              group->stack ? ", allocated at:" : "");
-    snapshot_place places[STACK_DEPTH];
-    size_t depth = stack_places(group->stack, places);
-    for (size_t i = 0; i < depth; i++) {
-        log_print("    #%zu ", i);
-        print_place(places[i] - 1); /* inside the call, as addr2line wants it */
+              group->stack ? "" : "\n");
+    print_stack(is_misuse ? ", freed at:\n" : ", allocated at:\n", group->stack);
+    if (is_misuse) {
+        print_stack("  first freed at:\n", group->freed_stack);
+        print_stack("  allocated at:\n", group->owner_stack);
     }
 }
 
@@ -65,7 +81,8 @@ static void print_record(struct printer *printer, struct snapshot_record record,
     if (record.type == SNAPSHOT_PROCESS) {
         memcpy(&printer->process, body, sizeof printer->process);
         printer->shows_live = options.live || printer->process.reason == SNAPSHOT_ON_REQUEST ||
-                              printer->process.reason == SNAPSHOT_ONE_BLOCK;
+                              printer->process.reason == SNAPSHOT_ONE_BLOCK ||
+                              printer->process.reason == SNAPSHOT_MISUSE;
     } else if (record.type == SNAPSHOT_GROUP) {
         print_group(printer, memcpy(&group, body, sizeof group));
     } else if (record.type == SNAPSHOT_PATH && printer->shows_live) {
@@ -89,6 +106,14 @@ enum render_status print_plain_report(const struct buffer *snapshot) {
     if (options.json || options.html || options.folded || options.suppressions)
         log_print("\ncgc: the cgc command could not be run: no file was saved and no leak "
                   "suppressed\n");
+    if (snapshot_reason_is_misuse(reason)) {
+        size_t errors = printer.blocks[SNAPSHOT_DOUBLE_FREE] +
+                        printer.blocks[SNAPSHOT_INVALID_FREE] +
+                        printer.blocks[SNAPSHOT_WRITE_AFTER_FREE];
+        log_print("\ncgc: %s (pid %u): %zu error%s\n", start_up.program, printer.process.pid,
+                  errors, plural(errors));
+        return errors ? RENDER_LEAKS : RENDER_NO_LEAKS;
+    }
     log_print("\ncgc: %s (pid %u): %zu byte%s in %zu block%s lost (%zu direct, %zu indirect)\n",
               start_up.program, printer.process.pid, direct + indirect, plural(direct + indirect),
               blocks, plural(blocks), direct, indirect);

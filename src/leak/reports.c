@@ -16,6 +16,7 @@
 #include "leak/call_sites.h"
 #include "leak/delivery.h"
 #include "leak/findings.h"
+#include "leak/misuse.h"
 #include "leak/plain_report.h"
 #include "leak/start_up.h"
 #include "leak/tracking.h"
@@ -142,8 +143,22 @@ int report_one_block(uintptr_t address, uintptr_t sp) {
     return make(&report) < 0 ? -1 : report.findings.is_alive;
 }
 
+void report_fault(const struct snapshot_group *fault) {
+    make(&(struct report){.question = {.reason = SNAPSHOT_AT_FAULT, .fault = *fault}});
+}
+
+static bool has_report_files(void) {
+    return options.json || options.html || options.folded;
+}
+
 static void finish(enum snapshot_reason reason, struct live_frames frames, int (*flush)(void)) {
-    if (reports.process != getpid() || is_turned_off())
+    if (options.mode == MODE_PROTECT) {
+        if (reason != SNAPSHOT_AT_EXIT ||
+            !(options.diagnose || misuse_was_seen() || has_report_files()))
+            return;
+        reason = SNAPSHOT_MISUSE;
+    }
+    if (reports.process != getpid() || (options.mode == MODE_LEAKS && is_turned_off()))
         return;
     struct report report = {
         .question.reason = reason, .frames = frames, .is_final = true, .flush = flush};
@@ -189,7 +204,8 @@ static bool receive_request(const siginfo_t *info, void *context) {
     locks_held++;
     /* The helper's system calls overlap ours, and leave their announcements out of order. */
     const struct announced_call *interrupted_call = announced_call;
-    struct report report = {.question = {.reason = SNAPSHOT_ON_REQUEST, .token = (uint32_t)value}};
+    enum snapshot_reason reason = options.diagnose ? SNAPSHOT_MISUSE : SNAPSHOT_ON_REQUEST;
+    struct report report = {.question = {.reason = reason, .token = (uint32_t)value}};
     thread_state_from_signal(&report.question.self, context);
     run_on_spare_stack(answer_request, &report);
     announced_call = interrupted_call;
@@ -205,7 +221,8 @@ static void in_child(void) {
     reports.lock = (struct lock){0};
     reports.process = getpid();
     reports.has_made_final = false;
-    if (reports.forks_with_threads)
+    misuse_forget();
+    if (reports.forks_with_threads && options.mode == MODE_LEAKS)
         tracking_disown_blocks();
 }
 
@@ -217,22 +234,27 @@ static void claim_first_pid(void) {
 
 /* This comes before libc registers the handler that runs destructors, so ours runs after that. */
 __attribute__((constructor(102))) static void start_reports(void) {
-    if (options.mode != MODE_LEAKS)
+    if (options.mode != MODE_LEAKS && options.mode != MODE_PROTECT)
         return;
-    thread_locals_measure();
+    bool tracks = options.mode == MODE_LEAKS || options.diagnose;
+    if (tracks)
+        thread_locals_measure();
     int saved_errno = errno;
     tracking_disable();
     reports.process = getpid();
     reports.suppressions = program_suppressions ? program_suppressions() : NULL;
-    claim_first_pid();
-    call_sites_prefer_libunwind();
-    pthread_atfork(before_fork, NULL, in_child);
+    if (tracks || has_report_files())
+        claim_first_pid();
+    if (tracks)
+        call_sites_prefer_libunwind();
+    pthread_atfork(tracks ? before_fork : NULL, NULL, in_child);
     on_exit(report_at_exit, NULL);
     (void)at_quick_exit(report_at_quick_exit);
     lock_acquire(&stacks_lock);
     start_up_record();
     lock_release(&stacks_lock);
-    world_listen(receive_request);
+    if (tracks)
+        world_listen(receive_request);
     tracking_enable();
     errno = saved_errno;
 }

@@ -7,6 +7,9 @@
 
 #include "base/snapshot_format.h"
 
+/* Prints one bad call of protect mode. */
+void report_fault(const struct snapshot_group *fault);
+
 /* In these, `sp` is the stack pointer of the program's innermost frame. */
 
 /* 1 if anything is lost that is not suppressed, else 0; -1 if there could be no report. */

@@ -60,6 +60,7 @@ void snapshot_add_group(struct snapshot *snapshot, const struct snapshot_group *
     add_new_modules(snapshot);
     add_stack(snapshot, group->stack);
     add_stack(snapshot, group->owner_stack);
+    add_stack(snapshot, group->freed_stack);
     add_record(snapshot, SNAPSHOT_GROUP, group, sizeof *group, 0);
 }
 

@@ -5,13 +5,14 @@
 
 enum { FIRST_CAPACITY = 1 << 8 };
 
-static struct snapshot_group *entry_for(const struct tally *tally, uint32_t kind, stack_id stack,
-                                        stack_id owner) {
-    for (size_t i = depot_hash_place(((uint64_t)owner << 32 | stack) * SNAPSHOT_KINDS + kind);;
-         i++) {
+static struct snapshot_group *entry_for(const struct tally *tally,
+                                        const struct snapshot_group *like) {
+    uint64_t stacks = (uint64_t)like->owner_stack << 32 | like->stack;
+    for (size_t i = depot_hash_place(stacks * SNAPSHOT_KINDS + like->kind);; i++) {
         struct snapshot_group *group = &tally->groups[i & (tally->capacity - 1)];
         if (!group->blocks ||
-            (group->stack == stack && group->owner_stack == owner && group->kind == kind))
+            (group->stack == like->stack && group->owner_stack == like->owner_stack &&
+             group->freed_stack == like->freed_stack && group->kind == like->kind))
             return group;
     }
 }
@@ -25,26 +26,35 @@ static bool grow(struct tally *tally) {
     for (size_t i = 0; i < tally->capacity; i++) {
         const struct snapshot_group *group = &tally->groups[i];
         if (group->blocks)
-            *entry_for(&grown, group->kind, group->stack, group->owner_stack) = *group;
+            *entry_for(&grown, group) = *group;
     }
     tally_free(tally);
     *tally = grown;
     return true;
 }
 
-void tally_add(struct tally *tally, enum snapshot_kind kind, const struct checked_block *block,
-               stack_id owner) {
+void tally_add_group(struct tally *tally, const struct snapshot_group *more) {
     if (tally->count >= tally->capacity / 2 && !grow(tally)) {
         tally->is_incomplete = true;
         return;
     }
-    struct snapshot_group *group = entry_for(tally, kind, block->stack, owner);
-    if (!group->blocks) {
-        *group = (struct snapshot_group){.kind = kind, .stack = block->stack, .owner_stack = owner};
+    struct snapshot_group *group = entry_for(tally, more);
+    if (group->blocks) {
+        group->blocks += more->blocks;
+        group->bytes += more->bytes;
+    } else {
+        *group = *more;
         tally->count++;
     }
-    group->blocks++;
-    group->bytes += block->size;
+}
+
+void tally_add(struct tally *tally, enum snapshot_kind kind, const struct checked_block *block,
+               stack_id owner) {
+    tally_add_group(tally, &(struct snapshot_group){.bytes = block->size,
+                                                    .blocks = 1,
+                                                    .kind = kind,
+                                                    .stack = block->stack,
+                                                    .owner_stack = owner});
 }
 
 static bool comes_before(const struct snapshot_group *a, const struct snapshot_group *b) {

@@ -13,6 +13,7 @@ struct tally {
 
 void tally_add(struct tally *tally, enum snapshot_kind kind, const struct checked_block *block,
                stack_id owner);
+void tally_add_group(struct tally *tally, const struct snapshot_group *more);
 /* Puts the groups first, by kind and then largest first. Nothing can be added afterwards. */
 void tally_sort(struct tally *tally);
 void tally_free(struct tally *tally);

@@ -237,6 +237,17 @@ LEAVES_NO_COPIES void *tracking_resize(void *pointer, size_t size) {
     return pointer;
 }
 
+stack_id tracking_stack(void) {
+    /* The loader's allocations have not been watched. */
+    if (!options.diagnose && !locks_held && LOAD_ACQUIRE(tracking.has_started))
+        call_sites_drop_unloaded();
+    return note_for(CALLER_FRAME()).stack;
+}
+
+void tracking_note_resize(void *pointer, size_t size) {
+    write_note(pointer, note_for(CALLER_FRAME()), size);
+}
+
 void tracking_ignore(uintptr_t address) {
     struct block block;
     if (heap_find_block(address, &block) && note_of(&block).is_tracked)

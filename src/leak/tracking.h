@@ -29,6 +29,10 @@ void *tracking_allocate(size_t size, size_t alignment);
 void *tracking_resize(void *pointer, size_t size);
 void tracking_free(void *pointer);
 
+/* For protect mode: the caller's stack, and a new note for a block that was resized in place. */
+stack_id tracking_stack(void);
+void tracking_note_resize(void *pointer, size_t size);
+
 /* Ignored blocks are not reported, and keep what they point to alive. */
 void tracking_ignore(uintptr_t address);
 /* Blocks that a thread allocates are ignored while it has disabled more often than enabled. */

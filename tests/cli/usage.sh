@@ -4,7 +4,7 @@
 . "$(dirname "$0")/common.sh"
 
 every_option_is_in_the_help_and_the_manual() {
-    { cgc run --help && cgc leaks --help; } >help
+    { cgc run --help && cgc leaks --help && cgc protect --help; } >help
     sed 's/\\-/-/g' "$SOURCE/src/cli/cgc.1" >manual
     sed -n 's/^OPTION([^"]*"\([^"]*\)", "\([^"]*\)".*/\1 \2/p' "$SOURCE/src/base/options.def" >rows
     expect_match '^CGC_JSON json$' rows
@@ -18,7 +18,7 @@ every_option_is_in_the_help_and_the_manual() {
 
 the_overview_names_each_command() {
     cgc --help >overview
-    for name in run leaks report diff show; do
+    for name in run leaks protect report diff show; do
         expect_match "^  $name " overview
         cgc help "$name" >text
         expect_match "^Usage: cgc $name " text

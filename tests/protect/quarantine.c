@@ -1,7 +1,6 @@
 /* A freed block is not handed out while anything points to it, and is released once nothing does.
  */
 #include <cgc.h>
-#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -241,6 +240,42 @@ PROTECTED(a_stale_pointer_into_a_queue_does_not_hold_every_later_node) {
         node = *node; /* a use after free, which must go on working */
     }
     CHECK_LE(peak_resident_bytes(), 48 * MIB);
+}
+
+/* From then on, scans zero the blocks that they keep. */
+static NOINLINE void hold_a_long_chain(void) {
+    void **node = root = calloc(1, KIB);
+    for (int i = 0; i < 8000; i++) {
+        void **next = *node = calloc(1, KIB);
+        free(node);
+        node = next;
+    }
+    scan();
+    root = NULL;
+}
+
+PROTECTED(a_block_that_is_kept_but_not_traced_is_zeroed) {
+    hold_a_long_chain();
+    for (size_t size = SIZE; size <= MIB; size *= 16) {
+        hidden_pointer first = freed_block(size), second = freed_block(size);
+        store(&root, first, 0);
+        store(reveal(first), second, 0);
+        check_held(first, size);
+        CHECK(reads_as(first, 0, size));
+        CHECK(!is_held(second));
+    }
+}
+
+PROTECTED(a_block_in_a_local_variable_is_spared_once) {
+    hold_a_long_chain();
+    void *volatile local;
+    hidden_pointer first = freed_block(SIZE), second = freed_block(SIZE);
+    store(&local, first, 0);
+    store(reveal(first), second, 0);
+    check_held(second, SIZE);
+    CHECK(reads_as(second, FILL, SIZE));
+    check_released(second);
+    CHECK(is_held(first) && reads_as(first, 0, SIZE));
 }
 
 TEST_WITH(quarantine_is_emptied_before_memory_runs_out, "CGC_MODE=protect CGC_HEAP_LIMIT=16M") {

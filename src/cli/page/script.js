@@ -9,12 +9,14 @@ const OCCASIONS = {
   exit: "at exit",
   request: "while running",
   check: "at a leak check",
+  protect: "in protect mode",
   diff: "growth since the earlier report",
 };
 
 const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("report").textContent);
 const lostSites = report.sites.filter((site) => site.kind !== "live");
+const isMisuse = report.reason === "protect";
 const liveSites = report.sites.filter((site) => site.kind === "live");
 
 const view = {
@@ -146,11 +148,16 @@ function stepItem(step, index, steps) {
 function detailsRow(site) {
   const section = (title, className, items) =>
     element("section", "", element("h3", "", title), element("ol", className, ...items));
-  const frames = site.stack.map((frame) => element("li", "", ...frameText(frame, true)));
-  const sections = [section("Allocated at", "", frames)];
+  const stacks = site.allocated
+    ? [["Freed at", site.stack], ["First freed at", site.freed], ["Allocated at", site.allocated]]
+    : [["Allocated at", site.stack]];
+  const frameItem = (frame) => element("li", "", ...frameText(frame, true));
+  const sections = stacks
+    .filter(([, stack], index) => index === 0 || stack.length > 0)
+    .map(([title, stack]) => section(title, "", stack.map(frameItem)));
   if (site.root) {
     const steps = [element("li", "", site.root), ...site.steps.map(stepItem)];
-    sections.push(section("Why it is alive", "path", steps));
+    sections.push(section(site.allocated ? "What points to it" : "Why it is alive", "path", steps));
   }
   const cell = element("td", "", element("div", "", ...sections));
   cell.colSpan = view.live ? 5 : 4;
@@ -194,7 +201,7 @@ function drawTable(sites) {
 function update(changes) {
   Object.assign(view, { rows: ROWS_AT_A_TIME }, changes);
   const sites = filteredSites();
-  const nothing = view.live ? "No live blocks." : "No leaks.";
+  const nothing = view.live ? "No live blocks." : isMisuse ? "No errors." : "No leaks.";
   byId("show-lost").ariaPressed = String(!view.live);
   byId("show-live").ariaPressed = String(view.live);
   byId("nothing").textContent = byId("filter").value ? "No stack matches the filter." : nothing;
@@ -210,7 +217,9 @@ function start() {
   document.title = `${report.program}: cgc report`;
   byId("program").textContent = report.program;
   byId("occasion").textContent = `pid ${report.pid}, ${OCCASIONS[report.reason]}${suppressed}`;
-  byId("show-lost").textContent = `Lost: ${sign}${amount(lostSites)}`;
+  byId("show-lost").textContent = `${isMisuse ? "Misused" : "Lost"}: ${sign}${amount(lostSites)}`;
+  byId("show-live").hidden = isMisuse;
+  if (isMisuse) byId("by-function").firstChild.textContent = "Freed in";
   byId("show-live").textContent = `Live: ${sign}${amount(liveSites)}`;
   byId("show-lost").onclick = () => update({ live: false, zoom: [] });
   byId("show-live").onclick = () => update({ live: true, zoom: [] });
