@@ -6,6 +6,7 @@
 
 #include "collect/hiders.h"
 #include "collect/malloc_cycle.h"
+#include "collect/totals.h"
 #include "os/kernel_data.h"
 #include "world/roots.h"
 
@@ -146,6 +147,8 @@ bool rescue(struct marker *marker) {
     enum kernel_data_result kernel = kernel_data_visit(search_now, marker);
     if (kernel == KERNEL_DATA_IO_URING)
         malloc_cycle_stop_reclaiming(IO_URING_HIDES);
+    else if (kernel == KERNEL_DATA_INCOMPLETE)
+        totals_note_skipped("data that waits in the kernel could not be read");
     marker_drain(marker);
     follow_neighbours(marker);
     marker_divert(marker, NULL);
