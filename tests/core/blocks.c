@@ -52,15 +52,3 @@ struct cgc_stats current_stats(void) {
     cgc_get_stats(&stats, sizeof stats);
     return stats;
 }
-
-pthread_t start_thread(void *(*run)(void *), void *argument) {
-    pthread_t thread;
-    CHECK_EQ(pthread_create(&thread, NULL, run, argument), 0);
-    return thread;
-}
-
-void *join_thread(pthread_t thread) {
-    void *result;
-    CHECK_EQ(pthread_join(thread, &result), 0);
-    return result;
-}

@@ -4,6 +4,7 @@
 
 #include "support/check.h"
 #include "support/memory.h"
+#include "support/threads.h"
 
 #include <cgc.h>
 
@@ -28,7 +29,5 @@ void collect_from_here(void);
 void check_is_root(void *volatile *slot);
 
 struct cgc_stats current_stats(void);
-pthread_t start_thread(void *(*run)(void *), void *argument);
-void *join_thread(pthread_t thread);
 
 #endif

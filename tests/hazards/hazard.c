@@ -98,18 +98,6 @@ void drop_privileges(void) {
         check_skip("needs root");
 }
 
-pthread_t start_thread(void *(*run)(void *), void *argument) {
-    pthread_t thread;
-    CHECK_EQ(pthread_create(&thread, NULL, run, argument), 0);
-    return thread;
-}
-
-void *join_thread(pthread_t thread) {
-    void *result;
-    CHECK_EQ(pthread_join(thread, &result), 0);
-    return result;
-}
-
 void *open_plugin(const char *name, int flags) {
     char path[4096];
     snprintf(path, sizeof path, "$ORIGIN/%s", name);

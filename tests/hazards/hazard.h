@@ -4,9 +4,9 @@
 
 #include "support/check.h"
 #include "support/memory.h"
+#include "support/threads.h"
 
 #include <cgc.h>
-#include <pthread.h>
 
 /* A whole size class, so that one past the end is outside the block. */
 enum { BLOCK_BYTES = 256 };
@@ -38,8 +38,6 @@ void await_cycles(unsigned count);
 /* Or skips the case. The kernel then refuses /proc/self/pagemap and /proc/self/mem. */
 void drop_privileges(void);
 
-pthread_t start_thread(void *(*run)(void *), void *argument);
-void *join_thread(pthread_t thread);
 /* Loads a library that the build put beside the tests. */
 void *open_plugin(const char *name, int flags);
 

@@ -81,12 +81,19 @@ static void resize_condemned_block(void) {
     check_intact(hide(root));
 }
 
-static void check_says_so_once(void (*action)(void)) {
+static const char *errors_of(void (*action)(void)) {
     static struct check_outcome outcome;
     check_capture(action, &outcome);
+    if (WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) == CHECK_SKIPPED)
+        exit(CHECK_SKIPPED);
     CHECK_EQ(outcome.status, 0);
-    CHECK(strstr(outcome.errors, "reclaim"));
-    CHECK_EQ(strchr(outcome.errors, '\n') + 1 - outcome.errors, strlen(outcome.errors));
+    return outcome.errors;
+}
+
+static void check_says_so_once(void (*action)(void)) {
+    const char *errors = errors_of(action);
+    CHECK(strstr(errors, "reclaim"));
+    CHECK_EQ(strchr(errors, '\n') + 1 - errors, strlen(errors));
 }
 
 TEST(freeing_a_condemned_block_stops_reclaiming) {
@@ -184,13 +191,8 @@ static void reclaim_until_hiding_starts(void) {
 }
 
 static void check_statistics_name(const char *reason, void (*start)(void)) {
-    static struct check_outcome outcome;
     start_hiding = start;
-    check_capture(reclaim_until_hiding_starts, &outcome);
-    if (WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) == CHECK_SKIPPED)
-        check_skip(reason);
-    CHECK_EQ(outcome.status, 0);
-    CHECK(strstr(outcome.errors, reason));
+    CHECK(strstr(errors_of(reclaim_until_hiding_starts), reason));
 }
 
 static void start_io_uring(void) {
@@ -242,10 +244,7 @@ static void exit_with_a_condemned_block(void) {
 }
 
 TEST_WITH(nothing_is_reclaimed_at_exit, "CGC_STATS=1 CGC_LOG=/dev/stderr") {
-    static struct check_outcome outcome;
-    check_capture(exit_with_a_condemned_block, &outcome);
-    CHECK_EQ(outcome.status, 0);
-    CHECK(strstr(outcome.errors, "bytes reclaimed: 0\n"));
+    CHECK(strstr(errors_of(exit_with_a_condemned_block), "bytes reclaimed: 0\n"));
 }
 
 static void free_three_hidden_blocks(void) {
@@ -260,9 +259,7 @@ static void free_three_hidden_blocks(void) {
 }
 
 TEST_WITH(the_checking_mode_counts_wrong_verdicts, "CGC_AUDIT=1 CGC_STATS=1 CGC_LOG=/dev/stderr") {
-    static struct check_outcome outcome;
-    check_capture(free_three_hidden_blocks, &outcome);
-    CHECK_EQ(outcome.status, 0);
-    CHECK(strstr(outcome.errors, "cgc: wrong verdict: the program used a 256-byte block"));
-    CHECK(strstr(outcome.errors, "wrong verdicts: 3\n"));
+    const char *errors = errors_of(free_three_hidden_blocks);
+    CHECK(strstr(errors, "cgc: wrong verdict: the program used a 256-byte block"));
+    CHECK(strstr(errors, "wrong verdicts: 3\n"));
 }
