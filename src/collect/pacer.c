@@ -64,7 +64,9 @@ void pacer_init(void) {
 }
 
 bool pacer_is_due(enum pool pool, size_t more) {
-    return usage_over_budget(pool, more) || LOAD_RELAXED(pacer.countdown[pool]) < 0;
+    bool is_full = usage_over_budget(pool, more), is_time = LOAD_RELAXED(pacer.countdown[pool]) < 0;
+    return pool == POOL_MALLOC && options.mode == MODE_PROTECT ? is_full && is_time
+                                                               : is_full || is_time;
 }
 
 void pacer_count(enum pool pool, size_t bytes) {
@@ -177,11 +179,12 @@ void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes) {
     plan(POOL_MALLOC, max_size(reached_bytes, LEAST_MALLOC_GROWTH), scanned_bytes);
 }
 
-void pacer_plan_scan(size_t allowance, size_t scanned_bytes) {
+void pacer_plan_scan(size_t freed, size_t growth, size_t scanned_bytes) {
+    ptrdiff_t budget = LOAD_RELAXED(usage[POOL_MALLOC].bytes) + (ptrdiff_t)growth;
     if (options.stress)
-        allowance = max_size(options.stress, scanned_bytes / STRESS_WORK_RATIO);
-    STORE_RELAXED(usage[POOL_MALLOC].budget, PTRDIFF_MAX / 2);
-    STORE_RELAXED(pacer.countdown[POOL_MALLOC], (ptrdiff_t)allowance);
+        freed = max_size(options.stress, scanned_bytes / STRESS_WORK_RATIO);
+    STORE_RELAXED(usage[POOL_MALLOC].budget, options.stress ? 0 : budget);
+    STORE_RELAXED(pacer.countdown[POOL_MALLOC], (ptrdiff_t)freed);
 }
 
 void pacer_postpone(enum pool pool, bool briefly) {

@@ -17,8 +17,9 @@ bool pacer_begin_gc(bool automatic, bool may_be_minor);
 /* These two follow a sweep, with the world stopped. */
 void pacer_plan_gc(size_t reached_bytes, size_t scanned_bytes);
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);
-/* In protect mode: the next scan is due once `allowance` bytes have been freed. */
-void pacer_plan_scan(size_t allowance, size_t scanned_bytes);
+/* In protect mode: the next scan is due once this much has been freed, and the pool has grown by
+ * this much. */
+void pacer_plan_scan(size_t freed, size_t growth, size_t scanned_bytes);
 /* After a cycle that did not happen. */
 void pacer_postpone(enum pool pool, bool briefly);
 /* No cycle over GC_* blocks is due until they take up this much. */

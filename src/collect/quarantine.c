@@ -66,7 +66,7 @@ bool quarantine_block(const struct block *block) {
 
 void quarantine_start(void) {
     FOR_EACH_SPAN(span) span_watch_frees(span, true);
-    pacer_plan_scan(LEAST_ALLOWANCE, 0);
+    pacer_plan_scan(LEAST_ALLOWANCE, LEAST_ALLOWANCE, 0);
 }
 
 /* Slots that the program has protected could not be handed out again. */
@@ -211,9 +211,9 @@ static void plan_next_scan(struct census census, size_t scanned_bytes) {
     size_t used = census.unfreed + census.held;
     size_t least = max_size(scanned_bytes / 100 * percent, LEAST_ALLOWANCE);
     /* Room that the heap needed lately costs nothing at the peak. */
-    scans.limit = max_size(scans.limit - scans.limit / 32, used + least);
+    scans.limit = max_size(scans.limit - scans.limit / 16, used + least);
     size_t allowance = scans.limit - used;
-    pacer_plan_scan(allowance, scanned_bytes);
+    pacer_plan_scan(least, allowance, scanned_bytes);
     page_runs_expect(allowance);
     page_runs_trim();
 }
