@@ -16,10 +16,11 @@
 #include "world/world.h"
 
 struct lock cycle_lock;
+uint64_t cycle_started_ns;
 
 const char *cycle_inspect(const struct thread_state *self, enum pool pool,
                           void (*judge)(struct marker *marker, void *argument), void *argument) {
-    uint64_t start = monotonic_ns();
+    cycle_started_ns = monotonic_ns();
     const char *failure = world_stop(self);
     if (failure)
         return failure;
@@ -35,7 +36,7 @@ const char *cycle_inspect(const struct thread_state *self, enum pool pool,
         failure = "there is no memory to mark with";
     roots_close();
     world_resume();
-    totals_add_pause(monotonic_ns() - start);
+    totals_add_pause(monotonic_ns() - cycle_started_ns);
     return failure;
 }
 

@@ -7,6 +7,8 @@
 
 /* Held for a whole cycle, and to keep one from starting. It is the outermost lock. */
 extern INTERNAL struct lock cycle_lock;
+/* When the cycle under way began to stop the world. */
+extern INTERNAL uint64_t cycle_started_ns;
 
 /* Calls `judge` with the world stopped, the roots open and every block unreached. Needs cycle_lock.
    Returns NULL, or why that could not be arranged. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "collect/cycle.h"
 #include "collect/finalizers.h"
 #include "collect/pacer.h"
 #include "collect/sweep.h"
@@ -20,6 +21,9 @@
 enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 25 };
 
 #define LEAST_ALLOWANCE MEGABYTES(1)
+/* Threads, mappings and descriptors cost time that no scanned byte shows. It buys room too. */
+enum { BYTES_PER_OVERHEAD_NS = 8 };
+#define MOST_FOR_OVERHEAD MEGABYTES(32)
 /* Freed blocks that are still pointed to keep their contents up to this much in all. */
 #define ALWAYS_INTACT MEGABYTES(2)
 
@@ -29,6 +33,7 @@ void (*quarantine_observer)(bool is_over);
 static struct {
     bool wipe;    /* they zero the blocks that they keep, in place of tracing them */
     size_t limit; /* that the blocks may reach before the next */
+    uint64_t overhead_ns, last_overhead_ns;
 } scans;
 
 /* In advance, so that a thread that ends has nothing to settle. */
@@ -168,8 +173,10 @@ static void mark_held_blocks(struct marker *marker) {
     }
     finalizers_mark_roots(marker);
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL);
+    uint64_t start = monotonic_ns();
     /* Some of it may never be readable, which must not keep every block for good. */
     kernel_data_visit(mark_unaligned, marker);
+    scans.overhead_ns += monotonic_ns() - start;
     marker_drain(marker);
     if (scans.wipe)
         wipe_untraced_blocks();
@@ -210,6 +217,9 @@ static void plan_next_scan(struct census census, size_t scanned_bytes) {
     size_t percent = options.growth ? min_size(options.growth, 100000) : DEFAULT_PERCENT;
     size_t used = census.unfreed + census.held;
     size_t least = max_size(scanned_bytes / 100 * percent, LEAST_ALLOWANCE);
+    /* One slow scan may be the scheduler's doing. */
+    size_t overhead_ns = min_size(scans.overhead_ns, scans.last_overhead_ns);
+    least = max_size(least, min_size(overhead_ns * BYTES_PER_OVERHEAD_NS, MOST_FOR_OVERHEAD));
     /* Room that the heap needed lately costs nothing at the peak. */
     scans.limit = max_size(scans.limit - scans.limit / 16, used + least);
     size_t allowance = scans.limit - used;
@@ -234,6 +244,8 @@ static void release_unreached_blocks(void) {
 
 void quarantine_judge(struct marker *marker, void *unused) {
     (void)unused;
+    scans.last_overhead_ns = scans.overhead_ns;
+    scans.overhead_ns = monotonic_ns() - cycle_started_ns;
     if (quarantine_observer)
         quarantine_observer(false);
     mark_held_blocks(marker);

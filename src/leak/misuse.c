@@ -22,9 +22,9 @@ static struct {
     struct tally faults;
 } misuse;
 
-#define FOR_EACH_FREED(record)                                                                  \
-    for (struct freed_block *record = misuse.freed.items, *end = (record) + misuse.freed.count; \
-         (record) < end; (record)++)
+static struct freed_block *freed_block(size_t index) {
+    return (struct freed_block *)misuse.freed.items + index;
+}
 
 struct checksum {
     uintptr_t block;
@@ -69,7 +69,8 @@ static struct snapshot_group group_of(enum snapshot_kind kind, const struct bloc
 
 static void find_writes(void) {
     struct block block;
-    FOR_EACH_FREED(record) {
+    for (size_t i = 0; i < misuse.freed.count; i++) {
+        struct freed_block *record = freed_block(i);
         if (record->was_written || !heap_find_block(record->start, &block) ||
             checksum_in_scan(&block) == record->checksum)
             continue;
@@ -81,16 +82,17 @@ static void find_writes(void) {
 
 /* The scan may have zeroed the blocks that it kept. */
 static void drop_released_blocks(void) {
-    struct freed_block *kept = misuse.freed.items;
+    size_t kept = 0;
     struct block block;
-    FOR_EACH_FREED(record) {
+    for (size_t i = 0; i < misuse.freed.count; i++) {
+        struct freed_block *record = freed_block(i);
         if (!heap_find_block(record->start, &block))
             continue;
         record->checksum = checksum_in_scan(&block);
         record->has_outlived_scan = true;
-        *kept++ = *record;
+        *freed_block(kept++) = *record;
     }
-    misuse.freed.count = (size_t)(kept - (struct freed_block *)misuse.freed.items);
+    misuse.freed.count = kept;
 }
 
 static void observe_scan(bool is_over) {
@@ -113,10 +115,9 @@ void misuse_note_free(const struct block *block, stack_id stack) {
 }
 
 static stack_id where_freed(const struct block *block) {
-    const struct freed_block *records = misuse.freed.items;
     for (size_t i = misuse.freed.count; i-- > 0;)
-        if (records[i].start == block->start)
-            return records[i].stack;
+        if (freed_block(i)->start == block->start)
+            return freed_block(i)->stack;
     return 0;
 }
 
@@ -158,7 +159,8 @@ void misuse_tally(struct tally *tally, const struct search *search) {
     for (size_t i = 0; i < misuse.faults.capacity; i++)
         if (misuse.faults.groups[i].blocks)
             tally_add_group(tally, &misuse.faults.groups[i]);
-    FOR_EACH_FREED(record) {
+    for (size_t i = 0; i < misuse.freed.count; i++) {
+        struct freed_block *record = freed_block(i);
         if (describe_dangling(record, search, &group))
             tally_add_group(tally, &group);
     }
@@ -166,7 +168,8 @@ void misuse_tally(struct tally *tally, const struct search *search) {
 
 found_id misuse_example(const struct snapshot_group *group, const struct search *search) {
     struct snapshot_group other;
-    FOR_EACH_FREED(record) {
+    for (size_t i = 0; i < misuse.freed.count; i++) {
+        struct freed_block *record = freed_block(i);
         if (record->stack == group->stack && describe_dangling(record, search, &other) &&
             other.owner_stack == group->owner_stack)
             return search_find(search, record->start);

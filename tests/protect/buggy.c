@@ -10,7 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if __has_attribute(noipa)
 #define NAMED __attribute__((noipa))
+#else
+#define NAMED __attribute__((noinline))
+#endif
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
 enum { SIZE = 100, LARGE = 1 << 20, THREADS = 4, ROUNDS = 1000 };

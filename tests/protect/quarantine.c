@@ -103,8 +103,10 @@ PROTECTED(variables_mappings_and_blocks_of_every_kind_are_roots) {
     check_protects(map_page(MAP_SHARED));
     check_protects(GC_malloc(8));
     check_protects(GC_malloc_atomic(8));
-    for (size_t size = 8; size <= 64 * MIB; size *= 8)
-        check_protects((void **)calloc(1, size) + size / sizeof(void *) - 1);
+    for (size_t size = 8; size <= 64 * MIB; size *= 8) {
+        void **block = calloc(1, size);
+        check_protects(&block[size / sizeof *block - 1]);
+    }
 }
 
 PROTECTED(a_mapping_made_read_only_is_a_root) {
