@@ -16,6 +16,10 @@ AC_SUBST([ARFLAGS], [cr])
 
 AC_CHECK_DECL([__GLIBC__], [], [AC_MSG_ERROR([cgc needs Linux with glibc])],
     [#include <features.h>])
+AC_CHECK_DECL([_dl_find_object], [], [AC_MSG_ERROR([cgc needs glibc 2.35 or later])],
+    [#define _GNU_SOURCE
+     #include <dlfcn.h>])
+AC_CHECK_DECL([__x86_64__], [], [AC_MSG_ERROR([cgc needs an x86-64 processor])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra"
