@@ -19,6 +19,7 @@
 
 /* A block whose pages have gone costs only addresses and table entries. */
 enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 25 };
+enum { CACHE_LINE = 64, STRIDE = 1024, LOOK_AHEAD = 4096 };
 
 #define LEAST_ALLOWANCE MEGABYTES(1)
 /* Threads, mappings and descriptors cost time that no scanned byte shows. It buys room too. */
@@ -94,6 +95,25 @@ static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
     }
 }
 
+static void prefetch(uintptr_t start, uintptr_t end) {
+    for (; start < end; start += CACHE_LINE)
+        __builtin_prefetch((const void *)start);
+}
+
+/* Waiting for memory is most of a scan. A short run is queued, so that its lines have time to come.
+ */
+static void mark_run(void *marker, uintptr_t start, uintptr_t end) {
+    if (end - start < STRIDE) {
+        prefetch(start, end);
+        mark_range(marker, start, end);
+        return;
+    }
+    for (; start < end; start += STRIDE) {
+        prefetch(start + LOOK_AHEAD, start + LOOK_AHEAD + STRIDE);
+        mark_now(marker, start, min_size(start + STRIDE, end));
+    }
+}
+
 static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
     /* A "pointer-free" block may well point to a malloc block. */
     if (!is_judged(span)) {
@@ -103,7 +123,11 @@ static void mark_from_unfreed_blocks(struct marker *marker, const struct span *s
     slot_bits unfreed;
     for (size_t word = 0; word < span_words(span); word++)
         unfreed[word] = span->allocated[word] & ~span_quarantined(span)[word];
-    mark_slot_contents(marker, span, unfreed);
+    /* The marker reads only the written pages of a huge block. */
+    if (is_discarded(span))
+        mark_slot_contents(marker, span, unfreed);
+    else
+        span_visit_runs(span, unfreed, mark_run, marker);
 }
 
 static void wipe(void *unused, uintptr_t start, uintptr_t end) {
@@ -169,7 +193,7 @@ static void mark_held_blocks(struct marker *marker) {
         spare_blocks_in_use(marker);
     FOR_EACH_SPAN(span) {
         mark_from_unfreed_blocks(marker, span);
-        marker_drain_if_long(marker);
+        marker_drain(marker);
     }
     finalizers_mark_roots(marker);
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL);
