@@ -9,7 +9,7 @@
 #include "mark/marker.h"
 
 /* A freed block of this size gives its pages back at once, and reads as zeros. */
-#define DISCARDED_SIZE KILOBYTES(256)
+#define DISCARDED_SIZE MEGABYTES(1)
 
 /* Bytes that this thread may free before it tells the pacer again. */
 extern INTERNAL __thread ptrdiff_t quarantine_credit;

@@ -14,7 +14,7 @@
 
 #define PROTECTED(name) TEST_WITH(name, "CGC_MODE=protect")
 
-enum { FILL = 0x5a, SIZE = 200, DISCARDED = 256 << 10 };
+enum { FILL = 0x5a, SIZE = 200, DISCARDED = 1 << 20 };
 
 static void *volatile root;
 
@@ -228,7 +228,7 @@ PROTECTED(a_large_block_gives_its_pages_back_at_once) {
 
 PROTECTED(freeing_two_gibibytes_takes_little_memory) {
     for (size_t freed = 0, size = 1; freed < 2 * GIB; freed += size) {
-        size = size < 300 * KIB ? size + size / 8 + 1 : 1;
+        size = size < 1200 * KIB ? size + size / 8 + 1 : 1;
         freed_block(size);
     }
     CHECK_LE(peak_resident_bytes(), 32 * MIB);
