@@ -9,7 +9,13 @@
 #include "heap/usage.h"
 #include "os/proc.h"
 
-enum { LEAST_PERCENT = 40, MOST_PERCENT = 120, BALANCE = 12000, DEFAULT_DIVISOR = 3 };
+enum {
+    LEAST_PERCENT = 40,
+    MOST_PERCENT = 120,
+    MOST_THREADED_PERCENT = 180,
+    BALANCE = 12000,
+    DEFAULT_DIVISOR = 3
+};
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
@@ -91,15 +97,15 @@ bool pacer_begin_gc(bool automatic, bool may_be_minor) {
 }
 
 /* Room is worth most where collecting takes most of the time. The best trade of memory for time
-   goes with the square root of that share, here within a factor of three. */
+   goes with the square root of that share. A cycle that holds up many threads may buy more. */
 static size_t growth_percent(size_t work, uint64_t cost_ns) {
     if (options.growth)
         return min_size(options.growth, 100000);
     /* The program's time to allocate as much again. */
     double program_ns = period.program_ns / (double)max_size(period.allocated, 1) * (double)work;
+    size_t most = allocating_threads() > 2 ? MOST_THREADED_PERCENT : MOST_PERCENT;
     size_t percent = LEAST_PERCENT;
-    while (percent < MOST_PERCENT &&
-           (double)(percent * percent) * program_ns < BALANCE * (double)cost_ns)
+    while (percent < most && (double)(percent * percent) * program_ns < BALANCE * (double)cost_ns)
         percent += 5;
     return percent;
 }

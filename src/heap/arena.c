@@ -49,6 +49,13 @@ struct arena *arena_numbered(unsigned number) {
     return arenas.all[number];
 }
 
+size_t allocating_threads(void) {
+    size_t threads = 0;
+    for (unsigned i = 0; i < arenas.count; i++)
+        threads += arenas.all[i]->threads;
+    return threads;
+}
+
 struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t size_class) {
     unsigned count = LOAD_ACQUIRE(arenas.count);
     for (unsigned i = preferred->number, left = count; left--; i = i + 1 < count ? i + 1 : 0)

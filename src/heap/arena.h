@@ -26,6 +26,8 @@ struct slot_group {
 struct arena *arena_join(void);
 void arena_leave(struct arena *arena);
 struct arena *arena_numbered(unsigned number);
+/* How many threads allocate. The heap is locked. */
+size_t allocating_threads(void);
 
 /* An arena that seems to have free slots of the class; `preferred` if it has, or if none has. */
 struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t size_class);

@@ -49,7 +49,8 @@ static struct {
 } marking;
 
 static bool choose_sharing(struct trial *trial) {
-    bool better = trial->ns_per_byte[true] < 0.9 * trial->ns_per_byte[false];
+    /* It must win clearly: the program then finds its data in other processors' caches. */
+    bool better = trial->ns_per_byte[true] < 0.8 * trial->ns_per_byte[false];
     bool retry =
         ++trial->since_retry >= RETRY_EVERY || (!better && heap.size >= 2 * trial->bytes_at_retry);
     if (retry) {
