@@ -35,22 +35,16 @@ bool malloc_cycle_wanted(void) {
     return options.mode == MODE_COLLECT && !LOAD_RELAXED(totals.why_not_reclaiming);
 }
 
-static bool take_bit(uint64_t *bits, size_t slot) {
-    uint64_t mask = (uint64_t)1 << (slot % 64);
-    return (LOAD_RELAXED(bits[slot / 64]) & mask) &&
-           (__atomic_fetch_and(&bits[slot / 64], ~mask, __ATOMIC_RELAXED) & mask);
-}
-
 void malloc_cycle_note_use(const struct block *block) {
     struct verdicts *verdicts = span_verdicts(block->span);
-    if (!take_bit(verdicts->condemned, block->slot))
+    if (!bitmap_take(verdicts->condemned, block->slot))
         return;
     /* At once, since a process that leaves by _exit prints no statistics. */
     if (ADD_RELAXED(totals.wrong_verdicts, 1) == 1 && options.audit)
         log_message("wrong verdict: the program used a %zu-byte block that nothing seemed to "
                     "point to",
                     block->size);
-    if (take_bit(verdicts->doomed, block->slot))
+    if (bitmap_take(verdicts->doomed, block->slot))
         ADD_RELAXED(totals.wrong_reclaims, 1);
     if (!options.audit && malloc_cycle_stop_reclaiming("the program hides pointers"))
         log_message("the program used a block that nothing seemed to point to; "
