@@ -2,7 +2,7 @@
 #ifndef CGC_ALLOC_CACHES_H
 #define CGC_ALLOC_CACHES_H
 
-#include "alloc/cache.h"
+#include "alloc/stacks.h"
 
 /* Guards the list of caches. It is taken before any arena's lock. */
 extern INTERNAL struct lock caches_lock;

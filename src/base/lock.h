@@ -2,6 +2,8 @@
 #ifndef CGC_BASE_LOCK_H
 #define CGC_BASE_LOCK_H
 
+#include <sys/single_threaded.h>
+
 #include "base/basics.h"
 
 /* Zero is unlocked. */
@@ -27,7 +29,13 @@ uint64_t monotonic_ns_rounded_up(void);
 
 void lock_wait(struct lock *lock);
 
+/* With one thread, no step of a lock needs to be atomic. */
 static inline bool lock_grab(struct lock *lock) {
+    if (__libc_single_threaded && LIKELY(lock->state == LOCK_FREE)) {
+        lock->state = LOCK_HELD;
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
+        return true;
+    }
     uint32_t expected = LOCK_FREE;
     return __atomic_compare_exchange_n(&lock->state, &expected, LOCK_HELD, false, __ATOMIC_ACQUIRE,
                                        __ATOMIC_RELAXED);
@@ -54,7 +62,10 @@ static inline void lock_release(struct lock *lock) {
         return;
     }
     STORE_RELAXED(lock->owner, NULL);
-    if (UNLIKELY(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) == LOCK_AWAITED))
+    if (__libc_single_threaded)
+        STORE_RELEASE(lock->state, LOCK_FREE);
+    else if (UNLIKELY(__atomic_exchange_n(&lock->state, LOCK_FREE, __ATOMIC_RELEASE) ==
+                      LOCK_AWAITED))
         futex_wake(&lock->state, 1);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     locks_held--;

@@ -2,7 +2,7 @@
    for good; any other block is reclaimed only after two cycles have searched for it in vain. */
 #include "collect/malloc_cycle.h"
 
-#include "alloc/cache.h"
+#include "alloc/stacks.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "collect/finalizers.h"

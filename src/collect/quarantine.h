@@ -5,7 +5,7 @@
 
 #include <sys/single_threaded.h>
 
-#include "alloc/cache.h"
+#include "alloc/stacks.h"
 #include "mark/marker.h"
 
 /* A freed block of this size gives its pages back at once, and reads as zeros. */
