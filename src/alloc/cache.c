@@ -51,9 +51,14 @@ bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
     struct arena *arena = arena_with_room(cache->arena, kind, size_class);
     lock_acquire(&arena->lock);
     bool filled = arena_take(arena, kind, size_class, wanted, group);
-    lock_release(&arena->lock);
+    /* A kind's own scanner may be shown cached slots, so no cycle may find them unzeroed. */
+    bool locked = kinds[kind].scan;
+    if (!locked)
+        lock_release(&arena->lock);
     if (kinds[kind].zeroed)
         zero_slots(group);
+    if (locked)
+        lock_release(&arena->lock);
     return filled;
 }
 

@@ -160,6 +160,8 @@ static ALWAYS_INLINE void give(struct arena *arena, struct span *span, size_t wo
     span->allocated[word] &= ~mask;
     if (UNLIKELY(span->has_verdicts))
         span_verdicts(span)->kept[word] &= ~mask;
+    if (UNLIKELY(heap.cycle_is_open))
+        __atomic_fetch_and(&span_unreached(span)[word], ~mask, __ATOMIC_RELAXED);
     span->first_free_word = (uint8_t)min_size(span->first_free_word, word);
     span->free_slots += (uint16_t)count;
     if (UNLIKELY(!span->listed))

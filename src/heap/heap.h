@@ -69,6 +69,9 @@ struct heap {
         slot_bits *quarantined;
     };
     struct verdicts *verdicts;
+    /* The program is running between the slices of a cycle, so `unreached` must stay within
+       `allocated`: a slot that is handed out meanwhile counts as reached. */
+    bool cycle_is_open;
 };
 
 extern INTERNAL struct heap heap;

@@ -4,6 +4,7 @@
 #include "heap/huge_pages.h"
 
 #include "base/lock.h"
+#include "base/options.h"
 #include "heap/heap.h"
 #include "os/zone.h"
 
@@ -41,7 +42,8 @@ static bool seems_dense(size_t start, size_t end) {
 
 void huge_pages_extend(size_t end, bool dense) {
     size_t start = max_size(huge.decided, SMALL_HEAP);
-    if (end <= start)
+    /* One fault may take longer than a short pause, and tracking writes splits them anyway. */
+    if (end <= start || options.pause_ms)
         return;
     end = huge.decided = align_up(end, HUGE_PAGE_SIZE);
     bool wanted = huge.splits < MOST_SPLITS ? dense || seems_dense(start, end) : huge.last_was_huge;

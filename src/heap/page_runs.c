@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/options.h"
 #include "heap/heap.h"
 #include "heap/huge_pages.h"
 #include "os/meta.h"
@@ -14,6 +15,7 @@ enum { HINT_COUNT = 24, EXACT_HINTS = 8, STRETCH = 128 };
 #define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
 #define LEAST_GROWTH MEGABYTES(4)
 #define ALWAYS_HELD MEGABYTES(16)
+#define BRIEF_RETURN MEGABYTES(4)
 /* Memory that is wanted back within this time was returned too soon. */
 #define REGRET_NS 2000000000
 
@@ -189,10 +191,10 @@ bool page_runs_trim_to(size_t bytes) {
 
 /* The first burst goes back at once. A program that then asks for the memory again is allowed to
    hold that much, until it has stopped doing so for a while. */
-void page_runs_trim(void) {
+bool page_runs_trim(void) {
     size_t held = PAGES_IN(ALWAYS_HELD) + runs.expected + runs.used / 8;
     if (runs.dirty_count <= held)
-        return;
+        return false;
     uint64_t now = monotonic_ns();
     uint64_t halvings = (now - runs.regretted_at) / (2 * (uint64_t)REGRET_NS);
     if (halvings) {
@@ -200,11 +202,15 @@ void page_runs_trim(void) {
         runs.regretted_at = now;
     }
     if (runs.dirty_count <= held + runs.regretted)
-        return;
+        return false;
     size_t before = runs.dirty_count;
-    page_runs_trim_to(((held + runs.regretted) << HEAP_PAGE_SHIFT) - ALWAYS_HELD / 2);
+    size_t kept = held + runs.regretted - PAGES_IN(ALWAYS_HELD) / 2;
+    if (options.pause_ms)
+        kept = max_size(kept, before - PAGES_IN(BRIEF_RETURN));
+    page_runs_trim_to(kept << HEAP_PAGE_SHIFT);
     runs.returned += before - runs.dirty_count;
     runs.returned_at = now;
+    return runs.dirty_count < before;
 }
 
 void page_runs_expect(size_t bytes) {

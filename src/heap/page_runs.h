@@ -20,8 +20,9 @@ void page_runs_discard(size_t first, size_t count);
 /* The first page in use from `page` on, or 0. */
 size_t page_runs_next_used(size_t page);
 
-/* Returns free pages to the system if more are held than will plausibly be wanted again. */
-void page_runs_trim(void);
+/* Returns free pages to the system if more are held than will plausibly be wanted again. With
+   short pauses, only a few MiB at a time. True if any went. */
+bool page_runs_trim(void);
 /* Returns all but `bytes` of them. True if any went. */
 bool page_runs_trim_to(size_t bytes);
 /* The collector will have filled this much again by its next cycle. */

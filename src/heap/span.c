@@ -51,6 +51,8 @@ struct span *span_create(size_t first_page, size_t pages, unsigned kind, size_t 
     span->arena = (uint8_t)arena;
     span->slot_size = size_class ? size_classes.of[size_class].size : pages << HEAP_PAGE_SHIFT;
     span->slots = span->free_slots = size_class ? size_classes.of[size_class].slots : 1;
+    if (heap.cycle_is_open)
+        memset(span_unreached(span), 0, sizeof(slot_bits));
     bool protects = options.mode == MODE_PROTECT;
     if (protects)
         memset(span_quarantined(span), 0, sizeof(slot_bits));

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
-#include "mark/worklist.h"
+#include "mark/backlog.h"
 #include "os/processors.h"
 #include "world/world.h"
 
@@ -119,8 +119,12 @@ static bool take(struct marker *marker) {
 }
 
 static void work(struct marker *marker, size_t shares_after) {
-    while (marker->work.count) {
+    while (marker->work.count || backlog_take(marker)) {
         marker_step(marker);
+        if (marker_is_late(marker)) {
+            backlog_put(marker, marker->work.count);
+            break;
+        }
         if (marker->work.count > 1 && marker->scanned_bytes >= shares_after &&
             LOAD_RELAXED(crew.hungry) && !LOAD_RELAXED(crew.pooled))
             offer(marker);
@@ -218,7 +222,7 @@ static bool all_done(void) {
 }
 
 void crew_drain(struct marker *marker) {
-    if (!marker->work.count ||
+    if ((!marker->work.count && backlog_is_empty()) ||
         (!crew.pool && !(crew.pool = meta_alloc(POOL_PIECES * sizeof *crew.pool))))
         return;
     size_t before = marker->scanned_bytes;

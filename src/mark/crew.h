@@ -12,7 +12,8 @@ void crew_forget(void);
 /* How many threads mark at once, the collecting one included, when the crew is running. */
 size_t crew_size(void);
 
-/* Empties the marker's stack with the crew's help, if there is any. */
+/* Empties the marker's stack and the backlog, or works until the deadline, with the crew's help
+   if there is any. */
 void crew_drain(struct marker *marker);
 /* Learns from a marking that has ended. */
 void crew_review(const struct marker *marker);

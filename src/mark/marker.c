@@ -4,12 +4,9 @@
 #include <string.h>
 
 #include "alloc/caches.h"
+#include "mark/backlog.h"
 #include "mark/crew.h"
-#include "mark/worklist.h"
 #include "world/roots.h"
-
-/* A stack that grew past this is not kept for the next cycle. */
-enum { KEPT_WORK = 16384, LEAST_WORK = 2 * MOST_CANDIDATES };
 
 /* Finding a mapping's written pages, or stopping its thread, takes as long as scanning this much.
  */
@@ -17,7 +14,7 @@ enum { KEPT_WORK = 16384, LEAST_WORK = 2 * MOST_CANDIDATES };
 
 struct marker *marker_create(void) {
     struct marker *marker = meta_alloc(sizeof *marker);
-    if (marker && !meta_array_reserve(&marker->work, sizeof(struct words), LEAST_WORK)) {
+    if (marker && !meta_array_reserve(&marker->work, sizeof(struct words), STACK_PIECES)) {
         meta_free(marker, sizeof *marker);
         return NULL;
     }
@@ -38,8 +35,11 @@ struct marker *marker_begin(enum pool pool) {
         return NULL;
     marker->scanned_bytes = 0;
     marker->diverted = NULL;
-    marker->search = (struct search){heap.start, heap.size, NULL, false,
-                                     pool == POOL_COLLECTED && pointer_rules.only_displacements};
+    marker->search = (struct search){
+        .low = heap.start,
+        .extent = heap.size,
+        .only_displacements = pool == POOL_COLLECTED && pointer_rules.only_displacements,
+    };
     FOR_EACH_SPAN(span) {
         /* Whole, since a word that points into the span's unused end finds a slot past the last. */
         memcpy(span_unreached(span), span->allocated, sizeof(slot_bits));
@@ -49,13 +49,24 @@ struct marker *marker_begin(enum pool pool) {
 }
 
 void marker_end(struct marker *marker) {
-    struct meta_array smaller = {0};
     crew_review(marker);
-    if (marker->work.capacity > KEPT_WORK &&
-        meta_array_reserve(&smaller, sizeof(struct words), LEAST_WORK)) {
-        meta_array_free(&marker->work, sizeof(struct words));
-        marker->work = smaller;
-    }
+    marker->work.count = 0;
+    marker->overflowed = false;
+    backlog_clear();
+}
+
+void marker_resume(struct marker *marker, uint64_t deadline_ns) {
+    backlog_put(marker, marker->work.count);
+    backlog_note_stale();
+    marker->search.deadline_ns = deadline_ns;
+}
+
+bool marker_is_late(const struct marker *marker) {
+    return marker->search.deadline_ns && monotonic_ns() > marker->search.deadline_ns;
+}
+
+void marker_skip_weak_slots(struct marker *marker, bool (*is_weak)(const any_word *slot)) {
+    marker->search.is_weak = is_weak;
 }
 
 void marker_narrow(struct marker *marker) {
@@ -78,12 +89,19 @@ void marker_narrow(struct marker *marker) {
     marker->search.narrowed = true;
 }
 
-static void drain_stack(struct marker *marker) {
-    while (marker->work.count)
-        marker_step(marker);
+static bool has_work(const struct marker *marker) {
+    return marker->work.count || !backlog_is_empty();
 }
 
-/* With no memory for a longer stack, work was dropped. Every marked block is scanned again, which
+static void drain_alone(struct marker *marker, bool heeds_deadline) {
+    while (marker->work.count || backlog_take(marker)) {
+        marker_step(marker);
+        if (heeds_deadline && marker_is_late(marker))
+            return;
+    }
+}
+
+/* With no memory for the backlog, work was dropped. Every marked block is scanned again, which
    finds what was lost; each pass marks more, so this ends. */
 static void rescan_marked(struct marker *marker) {
     marker->overflowed = false;
@@ -93,23 +111,23 @@ static void rescan_marked(struct marker *marker) {
                                   slot};
             if (bitmap_test(span->allocated, slot) && !block_is_unreached(&block)) {
                 mark_contents(marker, &block);
-                drain_stack(marker);
+                drain_alone(marker, false);
             }
         }
     }
 }
 
-void marker_drain(struct marker *marker) {
+bool marker_drain(struct marker *marker) {
     if (!marker->diverted)
         crew_drain(marker);
-    drain_stack(marker);
+    drain_alone(marker, true);
     while (marker->overflowed)
         rescan_marked(marker);
+    return !has_work(marker);
 }
 
-void marker_drain_if_long(struct marker *marker) {
-    if (marker->work.count > KEPT_WORK / 2)
-        marker_drain(marker);
+bool marker_drain_if_long(struct marker *marker) {
+    return backlog_is_empty() || marker_drain(marker);
 }
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {

@@ -21,9 +21,16 @@ extern INTERNAL struct pointer_rules pointer_rules;
    is out. `pool` is the one being judged. */
 struct marker *marker_begin(enum pool pool);
 void marker_end(struct marker *marker);
+/* Starts a slice of a marking that the program runs in between. A deadline of 0 is none. */
+void marker_resume(struct marker *marker, uint64_t deadline_ns);
+bool marker_is_late(const struct marker *marker);
+/* From now on, words outside the collected blocks are passed over where `is_weak` says so. */
+void marker_skip_weak_slots(struct marker *marker, bool (*is_weak)(const any_word *slot));
 
 /* Queues the aligned words of a range, which must stay as they are until marker_drain. */
 void mark_range(struct marker *marker, uintptr_t start, uintptr_t end);
+/* The same for a range of the heap that may be partly protected, or mostly untouched. */
+void mark_range_carefully(struct marker *marker, uintptr_t start, uintptr_t end);
 /* Marks from the range before returning. With `any_interior` the pointer rules do not apply. */
 void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool any_interior);
 /* Marks from one word, under the pointer rules. */
@@ -36,6 +43,8 @@ void mark_contents(struct marker *marker, const struct block *block);
 /* Marks the blocks of a span whose bits are set, or only queues their contents. */
 void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits);
 void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits);
+/* Queues what a run of one span's blocks holds within `part`. */
+void mark_part_of_run(struct marker *marker, struct range run, struct range part);
 /* Marks from the roots of a root_scope. */
 void mark_roots(struct marker *marker, unsigned scope);
 /* Marks every block of a pool. */
@@ -45,10 +54,10 @@ void mark_pool(struct marker *marker, enum pool pool);
    early. No block may become unreached afterwards. */
 void marker_narrow(struct marker *marker);
 
-/* Scans until nothing is queued. */
-void marker_drain(struct marker *marker);
-/* The same if much is, so that the stack does not grow with the heap. */
-void marker_drain_if_long(struct marker *marker);
+/* Scans until nothing is queued. False if the deadline came first. */
+bool marker_drain(struct marker *marker);
+/* The same if much is, so that the backlog does not grow with the heap. */
+bool marker_drain_if_long(struct marker *marker);
 
 /* From now on `scan` gets whatever would have been searched for pointers, with the marker as its
    context; NULL goes back to the ordinary search. */

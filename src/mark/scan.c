@@ -3,12 +3,15 @@
    prefetches has arrived by the time the next, or the next batch, wants it. */
 #include <string.h>
 
+#include "mark/backlog.h"
 #include "mark/marker.h"
 #include "mark/worklist.h"
 #include "world/roots.h"
 
 /* A malloc block of this size may be mostly untouched, and reading it would fill page tables. */
 #define SPARSE_BLOCK MEGABYTES(16)
+/* A slow search of a long range takes this much at a time, so that a deadline can stop it. */
+#define SLOW_STRIDE KILOBYTES(64)
 
 /* A stack this short, of blocks this small, is being fed by lists. */
 enum { NARROW_STACK = 4, NARROW_BYTES = 128 };
@@ -19,20 +22,18 @@ static struct words *work_of(const struct marker *marker) {
     return marker->work.items;
 }
 
-/* There is always room for a batch's results on an empty stack. */
-static bool make_room(struct marker *marker, size_t count) {
-    size_t wanted = marker->work.count + count + 1;
-    if (LIKELY(wanted <= marker->work.capacity) ||
-        meta_array_reserve(&marker->work, sizeof(struct words), wanted))
-        return true;
-    marker->overflowed = true;
-    marker->work.count = 0;
-    return false;
+static void make_room(struct marker *marker, size_t count) {
+    if (UNLIKELY(marker->work.count + count >= STACK_PIECES))
+        backlog_put(marker, marker->work.count / 2);
 }
 
 static void push(struct marker *marker, uintptr_t start, size_t size) {
     make_room(marker, 1);
     work_of(marker)[marker->work.count++] = (struct words){start, size};
+}
+
+void marker_push(struct marker *marker, uintptr_t start, size_t size) {
+    push(marker, start, size);
 }
 
 static ALWAYS_INLINE bool is_displacement(size_t offset) {
@@ -230,28 +231,73 @@ static ALWAYS_INLINE void follow_chain(struct marker *marker, bool shared) {
     marker->scanned_bytes += bytes;
 }
 
+/* The first weak slot of an aligned range, or its end. */
+static uintptr_t find_weak_slot(const struct marker *marker, uintptr_t start, uintptr_t end) {
+    const struct search *search = &marker->search;
+    for (const any_word *word = (const any_word *)start; search->is_weak && (uintptr_t)word < end;
+         word++)
+        if (*word - search->low < search->extent && search->is_weak(word))
+            return (uintptr_t)word;
+    return end;
+}
+
+static bool may_hold_weak_slots(const struct marker *marker, uintptr_t address) {
+    return marker->search.is_weak && kinds[page_of(address)->kind].pool != POOL_COLLECTED;
+}
+
+static void queue_strong_words(struct marker *marker, uintptr_t start, uintptr_t end) {
+    for (uintptr_t stop; start < end; start = stop + sizeof(uintptr_t)) {
+        stop = may_hold_weak_slots(marker, start) ? find_weak_slot(marker, start, end) : end;
+        mark_range(marker, start, stop);
+    }
+}
+
 static void visit_readable(void *marker, uintptr_t start, uintptr_t end) {
     if (heap_contains(start))
-        mark_range(marker, start, end);
+        queue_strong_words(marker, start, end);
     else
         mark_range_now(marker, start, end, false);
 }
 
-static NEVER_INLINE void scan_special(struct marker *marker, uintptr_t start) {
+void mark_range_carefully(struct marker *marker, uintptr_t start, uintptr_t end) {
     static struct lock reader_lock;
+    lock_acquire(&reader_lock);
+    roots_read(start, end, visit_readable, marker);
+    lock_release(&reader_lock);
+}
+
+static bool needs_care(const struct span *span) {
+    return span->guarded || (span->kind == KIND_MALLOC && span->slot_size >= SPARSE_BLOCK);
+}
+
+/* From `start` to the end of its block. */
+static NEVER_INLINE void scan_special(struct marker *marker, uintptr_t start) {
     const struct span *span = &heap.spans[page_of(start)->first_page];
     const struct kind *kind = &kinds[span->kind];
-    size_t size = span->slot_size;
     if (kind->scan) {
-        marker->scanned_bytes += size;
-        kind->scan(marker, span->kind, start, size);
-    } else if (span->guarded || (span->kind == KIND_MALLOC && size >= SPARSE_BLOCK)) {
-        lock_acquire(&reader_lock);
-        roots_read(start, start + size, visit_readable, marker);
-        lock_release(&reader_lock);
-    } else {
-        push(marker, start, size);
+        marker->scanned_bytes += span->slot_size;
+        kind->scan(marker, span->kind, start, span->slot_size);
+        return;
     }
+    uintptr_t end = start + span->slot_size - (start - span_start(span)) % span->slot_size;
+    if (marker->search.deadline_ns && end - start > 16 * SLOW_STRIDE &&
+        may_hold_weak_slots(marker, start)) {
+        end = start + 16 * SLOW_STRIDE;
+        push(marker, end, SCAN_SPECIAL);
+    }
+    if (needs_care(span))
+        mark_range_carefully(marker, start, end);
+    else
+        queue_strong_words(marker, start, end);
+}
+
+/* Strides overlap by a word, since the search may look at every byte. */
+static void scan_diverted(struct marker *marker, struct words piece) {
+    if (marker->search.deadline_ns && piece.size > 2 * SLOW_STRIDE) {
+        push(marker, piece.start + SLOW_STRIDE, piece.size - SLOW_STRIDE);
+        piece.size = SLOW_STRIDE + sizeof(uintptr_t);
+    }
+    marker->diverted(marker, piece.start, piece.start + piece.size);
 }
 
 /* Takes the next piece of a long range, and leaves the rest in halves for others to share. */
@@ -277,20 +323,20 @@ void marker_step(struct marker *marker) {
             if (piece.size == SCAN_SPECIAL)
                 scan_special(marker, piece.start);
             else if (marker->diverted)
-                marker->diverted(marker, piece.start, piece.start + piece.size);
+                scan_diverted(marker, piece);
             else
                 bytes += (marker->batch[count++] = split(marker, piece)).size;
             work = work_of(marker);
             left = marker->work.count;
             /* Keeps a run of special blocks from starving the batch, or the other markers. */
-            bytes += sizeof(uintptr_t);
+            bytes += marker->diverted ? piece.size : 8 * sizeof(uintptr_t);
             continue;
         }
         marker->batch[count++] = piece;
         bytes += piece.size;
     }
     marker->work.count = left;
-    marker->scanned_bytes += bytes;
+    marker->scanned_bytes += marker->diverted ? 0 : bytes;
     scan_pieces(marker, marker->batch, count, marker->search.only_displacements);
 }
 
@@ -309,9 +355,12 @@ void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool 
         return;
     }
     end = align_down(end, sizeof(uintptr_t));
-    for (start = align_up(start, sizeof(uintptr_t)); start < end; start += BATCH_BYTES) {
-        struct words piece = {start, min_size(end - start, BATCH_BYTES)};
-        scan_pieces(marker, &piece, 1, marker->search.only_displacements && !any_interior);
+    for (start = align_up(start, sizeof(uintptr_t)); start < end;) {
+        uintptr_t limit = min_size(end, start + BATCH_BYTES);
+        uintptr_t stop = find_weak_slot(marker, start, limit);
+        scan_pieces(marker, &(struct words){start, stop - start}, 1,
+                    marker->search.only_displacements && !any_interior);
+        start = stop < limit ? stop + sizeof(uintptr_t) : stop;
     }
 }
 
@@ -342,8 +391,10 @@ bool mark_block(struct marker *marker, const struct block *block) {
 static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
     const struct page *page = page_of(start);
     struct words *top = work_of(marker) + ((struct marker *)marker)->work.count;
-    if (page->scan_size != SCAN_SPECIAL && top > work_of(marker) && top[-1].size != SCAN_SPECIAL &&
-        top[-1].start + top[-1].size == start)
+    if (page->scan_size != SCAN_SPECIAL && may_hold_weak_slots(marker, start))
+        queue_strong_words(marker, start, end);
+    else if (page->scan_size != SCAN_SPECIAL && top > work_of(marker) &&
+             top[-1].size != SCAN_SPECIAL && top[-1].start + top[-1].size == start)
         top[-1].size += end - start;
     else if (page->scan_size != SCAN_SPECIAL)
         push(marker, start, end - start);
@@ -365,4 +416,17 @@ void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits) 
 void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits) {
     if (kinds[span->kind].has_pointers)
         span_visit_runs(span, bits, queue_run, marker);
+}
+
+void mark_part_of_run(struct marker *marker, struct range run, struct range part) {
+    const struct span *span = &heap.spans[page_of(run.start)->first_page];
+    part = (struct range){max_size(run.start, part.start), min_size(run.end, part.end)};
+    if (part.start >= part.end)
+        return;
+    if (kinds[span->kind].scan && !marker->diverted)
+        queue_run(marker, part.start - (part.start - run.start) % span->slot_size, part.end);
+    else if (needs_care(span))
+        mark_range_carefully(marker, part.start, part.end);
+    else
+        queue_strong_words(marker, part.start, part.end);
 }

@@ -7,6 +7,8 @@
 
 /* A batch is big enough for its prefetches to arrive before the next, and stays in the L1 cache. */
 enum { BATCH_PIECES = 64, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 512 };
+/* What a stack has no room for goes to the backlog. */
+enum { STACK_PIECES = 8192 };
 enum { MOST_CANDIDATES = (BATCH_BYTES + PIECE_BYTES) / sizeof(uintptr_t) };
 
 /* Marks that a marker has made but not yet written to one word of heap.unreached. */
@@ -22,6 +24,8 @@ struct search {
     const uint8_t *pages; /* unless NULL, 1 for the pages that hold any */
     bool narrowed;
     bool only_displacements;
+    bool (*is_weak)(const any_word *slot); /* see marker_skip_weak_slots */
+    uint64_t deadline_ns;                  /* 0 for none */
 };
 
 struct marker {
@@ -43,6 +47,7 @@ struct marker {
 /* NULL when memory is out. */
 struct marker *marker_create(void);
 void marker_destroy(struct marker *marker);
+void marker_push(struct marker *marker, uintptr_t start, size_t size);
 /* Writes out the pending marks. */
 void marker_publish(struct marker *marker);
 /* Scans one batch from the top of the stack, which is not empty. */

@@ -121,6 +121,14 @@ const struct maps *roots_maps(void) {
     return &roots.maps;
 }
 
+bool roots_is_guarded(uintptr_t start, uintptr_t end) {
+    for (start = align_down(start, HEAP_PAGE_SIZE); roots.has_guarded_spans && start < end;
+         start += HEAP_PAGE_SIZE)
+        if (heap.spans[page_of(start)->first_page].guarded)
+            return true;
+    return false;
+}
+
 static void read_mapping(const struct mapping *mapping, uintptr_t start, uintptr_t end,
                          range_visitor *visit, void *context) {
     if (start < end && !page_reader_visit(&roots.reader, mapping, start, end, visit, context))

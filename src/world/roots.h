@@ -34,6 +34,8 @@ void roots_close(void);
 /* False if anything since roots_open could not be read, so that nothing may be reclaimed. */
 bool roots_complete(void);
 const struct maps *roots_maps(void);
+/* Whether a range of the heap touches a span that the program has protected. */
+bool roots_is_guarded(uintptr_t start, uintptr_t end);
 
 /* The visitor's context is a struct root. A range may be a copy that lasts only for the call. */
 void roots_visit(unsigned scope, range_visitor *visit, void *context);
