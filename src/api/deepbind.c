@@ -33,10 +33,7 @@ static void redirect_allocator_of_libc(void) {
     }
 }
 
-/* dlopen searches by its return address, so this must jump to it, however it is compiled. */
-#ifndef __clang__
-#pragma GCC optimize "O2"
-#endif
+/* dlopen searches by its return address, so this must jump to it; see src/link.am. */
 WRAPPER(void *, dlopen, (const char *path, int flags)) {
     static pthread_once_t redirected = PTHREAD_ONCE_INIT;
     if (flags & RTLD_DEEPBIND)
