@@ -37,6 +37,7 @@ include tests/leak/tests.am
 include tests/protect/tests.am
 include tests/boehm/tests.am
 include tests/cli/tests.am
+include tests/faults/tests.am
 include bench/bench.am
 
 # These folders go into the tarball whole, so headers, scripts and data need no list.

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 enum { SPINS_BEFORE_SLEEP = 100, NS_PER_SECOND = 1000000000 };
 
 __thread unsigned locks_held;
@@ -20,7 +22,9 @@ void futex_wait(uint32_t *word, uint32_t expected, uint64_t timeout_ns) {
 }
 
 void futex_wake(uint32_t *word, int waiters) {
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, waiters, NULL, NULL, 0);
+    /* Waiters would sleep for good. glibc aborts here too. */
+    if (syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, waiters, NULL, NULL, 0) < 0)
+        log_fatal("the kernel refuses futex calls");
 }
 
 void spin_pause(void) {

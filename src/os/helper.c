@@ -14,15 +14,17 @@
 #include "os/meta.h"
 #include "os/stop_signal.h"
 
-enum { HELPER_STACK_SIZE = 128 << 10 };
+enum { HELPER_STACK_SIZE = 128 << 10, RECHECK_NS = 100000000 };
 
 /* The kernel writes ENDED, however the helper ends. */
 enum turn { ENDED, HELPERS_TURN, CALLERS_TURN };
 
-/* The futex is not a private one, because the kernel's wake-up is not. */
+/* The futex is not a private one, because the kernel's wake-up is not. The timeout makes up
+   for a wake-up that was refused. */
 static void wait_out(struct helper *helper, pid_t turn) {
     while (helper->turn == turn)
-        syscall(SYS_futex, &helper->turn, FUTEX_WAIT, turn, NULL);
+        syscall(SYS_futex, &helper->turn, FUTEX_WAIT, turn,
+                &(struct timespec){.tv_nsec = RECHECK_NS});
 }
 
 static void pass_turn(struct helper *helper, pid_t from, pid_t to) {

@@ -1,9 +1,12 @@
 /* Reads back what the kernel holds for the program. It never asks a file system about a
-   descriptor, since a stopped thread may be its server, and passes no cancellation point. */
+   descriptor, since a stopped thread may be its server, and passes no cancellation point.
+   Only an error that means "not that sort of descriptor" or "no more data" is taken for an answer.
+ */
 #include "os/kernel_data.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <mqueue.h>
 #include <poll.h>
 #include <stdio.h>
@@ -17,7 +20,7 @@
 
 #include "os/proc.h"
 
-enum { CHUNK_BYTES = 65536, OVERLAP = sizeof(uintptr_t) };
+enum { CHUNK_BYTES = 65536, OVERLAP = sizeof(uintptr_t), UNKNOWN_OPTION = INT_MIN };
 
 struct reader {
     range_visitor *visit;
@@ -51,68 +54,76 @@ static bool visit_information(struct reader *reader, int descriptor, const char 
     return true;
 }
 
+/* -1 if that is not known. */
 static int waiting_bytes(int descriptor) {
-    int size = 0;
+    int size = -1;
     ioctl(descriptor, FIONREAD, &size);
     return size;
 }
 
 static bool visit_pipe(struct reader *reader, int source, int capacity) {
-    if (waiting_bytes(source) <= 0 || (fcntl(source, F_GETFL) & O_ACCMODE) == O_WRONLY)
+    if (waiting_bytes(source) == 0 || (fcntl(source, F_GETFL) & O_ACCMODE) == O_WRONLY)
         return true;
     int copy[2];
     if (pipe2(copy, O_CLOEXEC | O_NONBLOCK) != 0)
         return false;
-    bool copied = fcntl(copy[1], F_SETPIPE_SZ, capacity) >= 0 &&
-                  syscall(SYS_tee, source, copy[1], capacity, SPLICE_F_NONBLOCK) >= 0;
-    for (long size; (size = syscall(SYS_read, copy[0], reader->chunk, CHUNK_BYTES)) > 0;)
-        visit_chunk(reader, size);
+    if (fcntl(copy[1], F_SETPIPE_SZ, capacity) >= 0 &&
+        syscall(SYS_tee, source, copy[1], capacity, SPLICE_F_NONBLOCK) >= 0)
+        for (long size; (size = syscall(SYS_read, copy[0], reader->chunk, CHUNK_BYTES)) > 0;)
+            visit_chunk(reader, size);
+    bool copied = errno == EAGAIN;
     proc_close(copy[0]);
     proc_close(copy[1]);
     return copied;
 }
 
 static int socket_option(int socket, int name) {
-    int value = -1;
+    int value = UNKNOWN_OPTION;
     getsockopt(socket, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
     return value;
 }
 
-static bool has_error(int socket) {
+static bool may_have_error(int socket) {
     struct pollfd state = {.fd = socket};
-    syscall(SYS_ppoll, &state, 1, &(struct timespec){0}, NULL, 0);
-    return state.revents & POLLERR;
+    return syscall(SYS_ppoll, &state, 1, &(struct timespec){0}, NULL, 0) < 0 ||
+           (state.revents & POLLERR);
+}
+
+static long peek(int socket, char *chunk) {
+    return syscall(SYS_recvfrom, socket, chunk, CHUNK_BYTES, MSG_PEEK | MSG_DONTWAIT, NULL, NULL);
 }
 
 /* Peeking would clear a pending error: on a stream past its last byte, on others at once. */
 static bool visit_socket(struct reader *reader, int socket) {
     long left = waiting_bytes(socket);
-    if (left <= 0 || socket_option(socket, SO_DOMAIN) != AF_UNIX)
+    if (left == 0 || (left < 0 && (errno == EINVAL /* it listens */ || errno == EBADF)))
         return true;
+    int domain = socket_option(socket, SO_DOMAIN);
+    if (domain != AF_UNIX || left < 0)
+        return domain != AF_UNIX && domain != UNKNOWN_OPTION;
     if (socket_option(socket, SO_TYPE) != SOCK_STREAM) {
-        if (has_error(socket))
+        if (may_have_error(socket))
             return false;
         left = PTRDIFF_MAX;
     }
     int offset = socket_option(socket, SO_PEEK_OFF);
-    if (setsockopt(socket, SOL_SOCKET, SO_PEEK_OFF, &(int){0}, sizeof offset) != 0)
+    if (offset == UNKNOWN_OPTION ||
+        setsockopt(socket, SOL_SOCKET, SO_PEEK_OFF, &(int){0}, sizeof offset) != 0)
         return false;
-    while (left > 0) {
-        long size = syscall(SYS_recvfrom, socket, reader->chunk, CHUNK_BYTES,
-                            MSG_PEEK | MSG_DONTWAIT, NULL, NULL);
-        if (size <= 0)
-            break;
+    long size = 0;
+    for (; left > 0 && (size = peek(socket, reader->chunk)) > 0; left -= size)
         visit_chunk(reader, size);
-        left -= size;
-    }
+    bool complete = size >= 0 || errno == EAGAIN;
     setsockopt(socket, SOL_SOCKET, SO_PEEK_OFF, &offset, sizeof offset);
-    return true;
+    return complete;
 }
 
 /* A POSIX message queue cannot be looked into. */
-static bool holds_messages(int descriptor) {
+static bool may_hold_messages(int descriptor) {
     struct mq_attr attributes;
-    return syscall(SYS_mq_getsetattr, descriptor, NULL, &attributes) == 0 && attributes.mq_curmsgs;
+    if (syscall(SYS_mq_getsetattr, descriptor, NULL, &attributes) != 0)
+        return errno != EBADF;
+    return attributes.mq_curmsgs;
 }
 
 static bool visit_descriptor(void *context, int descriptor) {
@@ -130,8 +141,11 @@ static bool visit_descriptor(void *context, int descriptor) {
     int capacity = fcntl(descriptor, F_GETPIPE_SZ);
     if (capacity > 0)
         return visit_pipe(reader, descriptor, capacity);
+    if (errno != EBADF)
+        return false;
     reader->saw_io_uring = strcmp(target, "anon_inode:[io_uring]") == 0;
-    return !reader->saw_io_uring && !(strrchr(target, '/') == target && holds_messages(descriptor));
+    return !reader->saw_io_uring &&
+           !(strrchr(target, '/') == target && may_hold_messages(descriptor));
 }
 
 /* Each timer has a line "signal: NUMBER/VALUE". A kernel without checkpointing has no list. */

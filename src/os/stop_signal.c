@@ -57,11 +57,12 @@ int stop_signal_send(pid_t thread, uintptr_t value) {
 }
 
 uint64_t signals_block_all(void) {
-    uint64_t all = ~(uint64_t)0, previous = 0;
+    uint64_t all = ~(uint64_t)0, previous = SIGNALS_NOT_BLOCKED;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &previous, sizeof all);
     return previous;
 }
 
 void signals_restore(uint64_t mask) {
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    if (mask != SIGNALS_NOT_BLOCKED)
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }

@@ -27,7 +27,9 @@ bool stop_signal_claim(stop_signal_receiver *receiver);
 /* 0, or the error: ESRCH if the thread has gone. */
 int stop_signal_send(pid_t thread, uintptr_t value);
 
-/* Blocks every signal, glibc's too, and returns the mask to restore. */
+/* Blocks every signal, glibc's too, and returns the mask to restore; or if the kernel refuses,
+   one that no thread can have. */
+#define SIGNALS_NOT_BLOCKED UINT64_MAX
 uint64_t signals_block_all(void);
 void signals_restore(uint64_t mask);
 

@@ -2,6 +2,7 @@
    recognised by its values, never by an offset, and not finding it only means scanning more. */
 #include "os/thread_state.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -22,10 +23,12 @@ static struct range range_of(const void *start, size_t size) {
 
 static void describe_self(struct thread_state *state) {
     stack_t signal_stack;
+    int saved_errno = errno;
     state->id = gettid();
     state->descriptor = (uintptr_t)pthread_self();
     state->on_signal_stack =
         sigaltstack(NULL, &signal_stack) != 0 || (signal_stack.ss_flags & SS_ONSTACK);
+    errno = saved_errno;
 }
 
 #ifdef __x86_64__

@@ -34,7 +34,7 @@ static struct {
     pid_t exempt_process;     /* they do not exist in its children */
     const struct thread_state *self;
     pid_t newest; /* the highest id that has had a record */
-    bool saw_self;
+    bool saw_self, is_refused;
     uint32_t awaited, epoch;
     uint64_t signal_mask;
     stop_signal_receiver *listener;
@@ -126,13 +126,14 @@ static bool withdraw(struct record *record, enum status status) {
     return withdrawn;
 }
 
-/* A full signal queue leaves the request to be sent again. */
+/* A full signal queue leaves the request to be sent again. Any other error will not go away. */
 static void send_request(struct record *record) {
     STORE_RELEASE(record->status, SIGNALLED);
     uintptr_t value = (uintptr_t)REQUEST_TAG << 32 | (uintptr_t)(record - world.records);
     int error = stop_signal_send(record->id, value);
+    world.is_refused |= error && error != ESRCH && error != EAGAIN;
     if (error)
-        withdraw(record, error == ESRCH ? ABSENT : UNSENT);
+        withdraw(record, error == EAGAIN ? UNSENT : ABSENT);
 }
 
 static bool enlist(pid_t id, bool inert) {
@@ -168,7 +169,9 @@ static bool request_stop(void *unused, pid_t id) {
 }
 
 static bool thread_exists(pid_t id) {
-    return syscall(SYS_tgkill, getpid(), id, 0) == 0;
+    bool exists = syscall(SYS_tgkill, getpid(), id, 0) == 0;
+    world.is_refused |= !exists && errno != ESRCH;
+    return exists;
 }
 
 static void forget(pid_t id) {
@@ -242,8 +245,11 @@ static const char *stop_threads(void) {
     size_t threads = proc_thread_count();
     if (threads == 0)
         return "/proc is not mounted";
+    if (world.signal_mask == SIGNALS_NOT_BLOCKED)
+        return "signals cannot be blocked";
     if (threads == 1 + exempt_count())
         return NULL;
+    world.is_refused = false;
     if (!stop_signal_claim(receive))
         return "the stop signal is refused";
     for (size_t i = 0; i < known; i++)
@@ -257,6 +263,8 @@ static const char *stop_threads(void) {
         size_t settled = count_settled();
         if (settled == threads && proc_thread_count() == threads)
             return NULL;
+        if (world.is_refused)
+            return "the stop signal is refused";
         if (threads > settled && guess_new_threads(threads - settled))
             continue;
         world.saw_self = false;
