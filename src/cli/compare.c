@@ -64,13 +64,15 @@ struct report compare_reports(const struct report *earlier, const struct report 
     add_sites(&comparison, earlier, -1);
     struct report growth = {
         .program = later->program, .pid = later->pid, .reason = REPORT_COMPARISON};
+    struct amount shrunk = {0};
     for (size_t i = 0; i < comparison.changes.count; i++) {
         struct site change = comparison.changes.items[i];
         if (change.amount.bytes > 0)
             VECTOR_PUSH(growth.sites, change);
         else
-            growth.shrunk_bytes -= change.amount.bytes;
+            amount_add(&shrunk, (struct amount){.bytes = -change.amount.bytes});
     }
+    growth.shrunk_bytes = shrunk.bytes;
     free(comparison.changes.items);
     table_clear(&comparison.keys);
     report_merge_sites(&growth);

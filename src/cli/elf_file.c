@@ -35,6 +35,11 @@ static const void *bytes_at(const struct elf_file *file, uint64_t offset, uint64
     return inside ? file->data + offset : NULL;
 }
 
+/* The format aligns every table, so one that is not aligned is damaged. */
+static const void *table_at(const struct elf_file *file, uint64_t offset, uint64_t size) {
+    return offset % sizeof(Elf64_Addr) == 0 ? bytes_at(file, offset, size) : NULL;
+}
+
 static const char *string_at(const struct elf_file *file, uint64_t offset) {
     const char *start = bytes_at(file, offset, 1);
     return start && memchr(start, '\0', file->size - offset) ? start : "";
@@ -51,7 +56,7 @@ static const Elf64_Shdr *section_at(const struct elf_file *file, size_t index) {
     const Elf64_Ehdr *header = elf_header(file);
     if (!header || index >= header->e_shnum)
         return NULL;
-    return bytes_at(file, header->e_shoff + index * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr));
+    return table_at(file, header->e_shoff + index * sizeof(Elf64_Shdr), sizeof(Elf64_Shdr));
 }
 
 static const char *name_in(const struct elf_file *file, const Elf64_Shdr *names, uint64_t offset) {
@@ -72,7 +77,7 @@ static const Elf64_Shdr *section_named(const struct elf_file *file, const char *
 static const Elf64_Shdr *section_of_type(const struct elf_file *file, Elf64_Word type) {
     const Elf64_Shdr *section;
     for (size_t i = 0; (section = section_at(file, i)); i++)
-        if (section->sh_type == type && bytes_at(file, section->sh_offset, section->sh_size))
+        if (section->sh_type == type && table_at(file, section->sh_offset, section->sh_size))
             return section;
     return NULL;
 }
@@ -89,7 +94,7 @@ const char *elf_interpreter(const struct elf_file *file) {
     const Elf64_Ehdr *header = elf_header(file);
     for (size_t i = 0; header && i < header->e_phnum; i++) {
         const Elf64_Phdr *segment =
-            bytes_at(file, header->e_phoff + i * sizeof *segment, sizeof *segment);
+            table_at(file, header->e_phoff + i * sizeof *segment, sizeof *segment);
         if (segment && segment->p_type == PT_INTERP)
             return string_at(file, segment->p_offset);
     }
@@ -121,12 +126,14 @@ char *build_id_in_hex(const unsigned char *id, size_t size) {
 
 char *elf_build_id(const struct elf_file *file) {
     const Elf64_Shdr *section = section_named(file, ".note.gnu.build-id");
-    const Elf64_Nhdr *note = section ? bytes_at(file, section->sh_offset, sizeof *note) : NULL;
+    Elf64_Nhdr note = {0};
+    const void *start = section ? bytes_at(file, section->sh_offset, sizeof note) : NULL;
     const unsigned char *id = NULL;
-    if (note)
-        id =
-            bytes_at(file, section->sh_offset + sizeof *note + sizeof ELF_NOTE_GNU, note->n_descsz);
-    return build_id_in_hex(id, id ? note->n_descsz : 0);
+    if (start) {
+        memcpy(&note, start, sizeof note);
+        id = bytes_at(file, section->sh_offset + sizeof note + sizeof ELF_NOTE_GNU, note.n_descsz);
+    }
+    return build_id_in_hex(id, id ? note.n_descsz : 0);
 }
 
 struct elf_symbols elf_symbols(const struct elf_file *file, Elf64_Word type) {

@@ -89,13 +89,13 @@ static void put_frame(FILE *out, frame_id id, bool is_first) {
 
 static void put_data(FILE *out, const struct report *report) {
     struct writer writer = {.out = out};
-    int64_t suppressed = 0;
+    struct amount suppressed = {0};
     for (size_t i = 0; i < report->suppressed.count; i++)
-        suppressed += report->suppressed.items[i].amount.bytes;
+        amount_add(&suppressed, report->suppressed.items[i].amount);
     fputs("{\"program\":", out);
     json_put_string(out, report->program);
     fprintf(out, ",\"pid\":%" PRIu32 ",\"reason\":\"%s\",\"suppressed\":%" PRId64 ",\"sites\":[\n",
-            report->pid, reason_names[report->reason], suppressed);
+            report->pid, reason_names[report->reason], suppressed.bytes);
     for (size_t i = 0; i < report->sites.count; i++)
         put_site(&writer, &report->sites.items[i], i == 0);
     fputs("],\"frames\":[\n", out);

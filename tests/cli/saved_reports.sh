@@ -63,12 +63,23 @@ bad_files_are_named_with_the_cause() {
     cmp kept.json "$FIXTURE"
 }
 
+sums_that_overflow_are_refused() {
+    most='"bytes": 9223372036854775807, "blocks": 1'
+    echo '{"version": 1, "leaks": []}' >empty.json
+    echo "{\"version\": 1, \"leaks\": [], \"suppressed\": [{$most}, {$most}]}" >suppressed.json
+    expect_status 2 cgc show --html page.html suppressed.json >output 2>errors
+    expect_match 'add up to more' errors
+    echo "{\"version\": 1, \"leaks\": [{\"kind\": \"direct\", $most, \"stack\": []},
+        {\"kind\": \"live\", $most, \"stack\": []}]}" >huge.json
+    expect_refusal 2 'add up to more' diff huge.json empty.json
+}
+
 damaged_reports_are_survived() {
     need python3
     python3 "$SOURCE/tests/cli/damage.py" "$FIXTURE" "$CGC" show /dev/stdin
 }
 
-run_cases version_1_is_read_and_written_unchanged \
+run_cases version_1_is_read_and_written_unchanged sums_that_overflow_are_refused \
     other_spellings_of_the_same_json_are_the_same diff_shows_only_growth \
     lines_tell_sites_apart_only_within_a_build bad_files_are_named_with_the_cause \
     damaged_reports_are_survived
