@@ -110,6 +110,9 @@ void thread_state_from_signal(struct thread_state *state, const void *context) {
 static NEVER_INLINE bool run_below(thread_state_user *run, void *argument,
                                    uintptr_t callers_frames) {
     struct thread_state state = {.live_from = callers_frames};
+    state.caller = (struct stack_frame){(uintptr_t)__builtin_return_address(0),
+                                        (uintptr_t)__builtin_dwarf_cfa(),
+                                        *(const any_word *)__builtin_frame_address(0), 0};
     jmp_buf registers;
     memset(registers, 0, sizeof registers);
     _setjmp(registers);

@@ -6,6 +6,11 @@
 
 #include "os/maps.h"
 
+struct stack_frame {
+    uintptr_t ip, sp, fp;
+    uintptr_t link; /* the return address, where that is still in a register */
+};
+
 struct thread_state {
     pid_t id;
     bool on_signal_stack;
@@ -13,6 +18,7 @@ struct thread_state {
     uintptr_t descriptor; /* pthread_self */
     struct range registers[2];
     const void *context; /* the ucontext_t of the program's own code, if a signal stopped it */
+    struct stack_frame caller; /* if none did: the innermost frame outside the collector */
 };
 
 /* Describes the thread that a signal interrupted, from the handler's third argument. */

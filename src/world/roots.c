@@ -8,6 +8,7 @@
 #include "os/pagemap.h"
 #include "os/zone.h"
 #include "world/added_roots.h"
+#include "world/own_frames.h"
 #include "world/world.h"
 
 #define SMALLEST_STACK KILOBYTES(16)
@@ -53,7 +54,8 @@ static void note_thread(void *unused, const struct thread_state *thread) {
         stack = (struct range){current->start, current->end};
     if (thread->live_from >= stack.start && thread->live_from < stack.end &&
         stack.end <= current->end && !thread->on_signal_stack &&
-        !holds_inner_stack_base(thread->live_from, stack.end))
+        !holds_inner_stack_base(thread->live_from, stack.end) &&
+        is_on_own_frames(thread, (struct range){max_size(stack.start, current->start), stack.end}))
         *use_of(current) = (struct stack_use){
             thread->id, {max_size(stack.start, current->start), thread->live_from}, stack.end};
 }
@@ -102,6 +104,7 @@ const char *roots_open(void) {
     if (!roots.complete)
         return "the mappings could not be read";
     memset(roots.uses.items, 0, roots.maps.list.count * sizeof(struct stack_use));
+    own_frames_begin(&roots.maps);
     world_visit_threads(note_thread, NULL);
     FOR_EACH_MAPPING(mapping, &roots.maps) note_finished_stack(mapping);
     flag_guarded_spans();
