@@ -32,6 +32,7 @@ include src/link.am
 
 include tests/support/support.am
 include tests/core/tests.am
+include tests/movable/tests.am
 include tests/hazards/tests.am
 include tests/leak/tests.am
 include tests/protect/tests.am

@@ -61,6 +61,41 @@ unsigned long GC_get_free_space_divisor(void);
 /* Allocation fails, after a collection, rather than take the heap past `bytes`. 0 lifts it. */
 void GC_set_max_heap_size(unsigned long bytes);
 
+/* Movable objects. They are collected like GC_malloc blocks, but only the slots that their layout
+   declares are searched for pointers. One that only such slots point to may be moved, and the slots
+   are then updated. A pointer anywhere else that the collector looks keeps the object in place.
+
+   A declared slot may hold NULL, an address anywhere in a block of any sort, or one outside the
+   heap. Given a bad argument, these calls print why, set errno to EINVAL and return NULL. */
+
+/* Layouts last as long as the process. */
+typedef struct cgc_layout cgc_layout;
+
+/* Objects of `size` bytes with pointer slots at `count` offsets, in any order. */
+const cgc_layout *cgc_layout_new(size_t size, const size_t *pointer_offsets, size_t count);
+/* The same layout with slots that may also hold immediates, which are never changed. Bit t of
+   `immediate_tags` says that a word whose low four bits equal t is one. */
+const cgc_layout *cgc_layout_tagged(const cgc_layout *layout, unsigned immediate_tags);
+#define CGC_ODD_IMMEDIATES 0xaaaaU
+/* A header, or NULL for none, followed directly by any number of elements. */
+const cgc_layout *cgc_layout_array(const cgc_layout *header, const cgc_layout *element);
+
+/* A zeroed object. Unlike other blocks, it is not kept alive by the address just past its end. */
+void *cgc_new(const cgc_layout *layout) __attribute__((__malloc__));
+/* A zeroed array, by a layout from cgc_layout_array. */
+void *cgc_new_array(const cgc_layout *layout, size_t count) __attribute__((__malloc__));
+/* A zeroed array of bytes that holds no pointers. */
+void *cgc_new_bytes(size_t size) CGC_ALLOCATES;
+
+/* Keeps the collected block that holds `address` alive and in place, until it has been unpinned as
+   often. Other addresses are ignored. Returns 0, or -1 if memory is out. */
+int cgc_pin(const void *address);
+void cgc_unpin(const void *address);
+/* A well-mixed number for the block that holds `address`, the same wherever the block moves. */
+size_t cgc_identity_hash(const void *address);
+/* Collects, packs the surviving movable objects, and returns free memory to the system. */
+void cgc_compact(void);
+
 /* Leaks. Reports go to standard error, or to CGC_LOG. */
 
 /* Reports lost and live malloc blocks now, as `cgc report` would. Returns 1 if any that is not
@@ -84,6 +119,7 @@ struct cgc_stats {
     size_t pause_total_ns;    /* time with the program stopped */
     size_t pause_longest_ns;  /* the longest single stop */
     size_t minor_collections; /* those of `collections` that judged only new blocks */
+    size_t moved_bytes;       /* of movable objects, since the start */
 };
 
 /* Fills the first `size` bytes of `stats`; pass sizeof *stats. Fields are only ever appended. */

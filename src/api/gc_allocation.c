@@ -6,6 +6,7 @@
 #include "alloc/caches.h"
 #include "api/boehm/layer.h"
 #include "collect/allocate.h"
+#include "collect/layout.h"
 
 void *gc_allocate_slowly(unsigned kind, size_t size) {
     boehm_start();
@@ -42,6 +43,8 @@ EXPORT void *GC_realloc(void *pointer, size_t size) {
         release(&block);
         return NULL;
     }
+    if (UNLIKELY(kind_is_movable(block.span->kind)))
+        log_fatal("GC_realloc(%p): a movable object cannot be resized", pointer);
     bool zeroed = kinds[block.span->kind].zeroed;
     char *resized = reallocate(&block, padded(size));
     if (!resized) {

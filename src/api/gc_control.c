@@ -40,6 +40,7 @@ EXPORT void cgc_get_stats(struct cgc_stats *stats, size_t size) {
         .live_bytes = LOAD_RELAXED(totals.live_bytes),
         .pause_total_ns = LOAD_RELAXED(totals.pause_total_ns),
         .pause_longest_ns = LOAD_RELAXED(totals.pause_longest_ns),
+        .moved_bytes = LOAD_RELAXED(totals.moved_bytes),
     };
     for (enum pool pool = 0; pool < POOL_COUNT; pool++) {
         now.allocated_bytes += totals_allocated(pool);

@@ -39,6 +39,8 @@ void gc_cycle_judge(struct marker *marker, void *automatic) {
     marker_drain(marker);
     if (!roots_complete())
         return;
+    if (gc_client.move_objects)
+        gc_client.move_objects(marker, automatic, minor);
     sweep(POOL_COLLECTED);
     pacer_plan_gc(live_bytes, scanned_bytes);
 }

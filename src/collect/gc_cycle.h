@@ -23,6 +23,9 @@ struct gc_client {
     void (*before_marking)(struct marker *marker);
     void (*mark_more_roots)(struct marker *marker);
     void (*after_marking)(struct marker *marker);
+    /* Between that and the sweep, only in a cycle that keeps the world stopped throughout. It may
+       call mark_more_roots again. */
+    void (*move_objects)(struct marker *marker, bool automatic, bool minor);
     /* With no lock held. */
     void (*after_cycle)(void);
 };

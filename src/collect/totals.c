@@ -38,6 +38,8 @@ void totals_print(void) {
               totals.pause_longest_ns / 1000000, totals.pause_longest_ns / 1000 % 1000);
     if (totals.minor_collections)
         log_print("minor cycles: %zu\n", totals.minor_collections);
+    if (totals.moved_bytes)
+        log_print("bytes moved: %zu\n", totals.moved_bytes);
     if (options.mode == MODE_PROTECT)
         log_print("bytes held by dangling pointers: %zu\n", totals.held_in_quarantine);
     if (totals.skipped_cycles)

@@ -10,6 +10,7 @@ struct totals {
     size_t live_bytes, allocated_at_last_cycle; /* of GC_* blocks */
     /* Frees of malloc blocks are counted only while every call takes the slow path. */
     size_t freed[POOL_COUNT], reclaimed[POOL_COUNT];
+    size_t moved_bytes;
     size_t held_in_quarantine; /* by pointers, at the last scan */
     size_t pause_total_ns, pause_longest_ns;
     /* Blocks that the program freed after one cycle had found them unreachable, and after two. */

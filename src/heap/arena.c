@@ -97,7 +97,7 @@ static void count_bytes(struct arena *arena, enum pool pool, ptrdiff_t change) {
     STORE_RELAXED(arena->unreported[pool], bytes);
 }
 
-static struct span *add_span(struct arena *arena, unsigned kind, size_t size_class) {
+struct span *arena_add_span(struct arena *arena, unsigned kind, size_t size_class) {
     size_t pages = size_classes.of[size_class].pages;
     struct range stale;
     lock_acquire(&page_lock);
@@ -119,7 +119,7 @@ static uint64_t lowest_set_bits(uint64_t bits, size_t most) {
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
                 struct slot_group *taken) {
     uint32_t head = arena->with_room[kind][size_class];
-    struct span *span = head ? &heap.spans[head] : add_span(arena, kind, size_class);
+    struct span *span = head ? &heap.spans[head] : arena_add_span(arena, kind, size_class);
     if (!span)
         return false;
     size_t word = span->first_free_word;
@@ -210,6 +210,14 @@ void arena_note_swept(struct span *span, size_t freed) {
         delist(arena, span);
         span_release(span);
     }
+}
+
+void arena_claim_slot(struct span *span, size_t slot) {
+    struct arena *arena = arenas.all[span->arena];
+    bitmap_set(span->allocated, slot);
+    if (--span->free_slots == 0)
+        delist(arena, span);
+    count_bytes(arena, span_pool(span), (ptrdiff_t)span->slot_size);
 }
 
 size_t pool_bytes(enum pool pool) {

@@ -46,6 +46,11 @@ void **arena_give_blocks(struct arena *arena, void **bottom, void **top);
 /* Accounts for `freed` bits cleared in a small span by a sweep, with the world stopped. */
 void arena_note_swept(struct span *span, size_t freed);
 
+/* For moving objects, with the world stopped: a new span with every slot free, or NULL when memory
+   is out; and the allocation of one free slot. */
+struct span *arena_add_span(struct arena *arena, unsigned kind, size_t size_class);
+void arena_claim_slot(struct span *span, size_t slot);
+
 /* The bytes allocated in a pool, cached slots included. It takes no lock. */
 size_t pool_bytes(enum pool pool);
 

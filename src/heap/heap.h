@@ -167,7 +167,8 @@ struct span *heap_next_span(const struct span *span);
 void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,
                      void *context);
 
-/* A word for the leak checker's use, zero until written; NULL when memory is out. */
+/* A word for the leak checker's record of a malloc block, or for a movable object's hash. It is
+   zero until written; NULL when memory is out. */
 uint64_t *block_note(const struct block *block);
 
 void heap_init(void);

@@ -17,7 +17,7 @@ struct __attribute__((may_alias)) note {
 
 static inline struct note note_of(const struct block *block) {
     const struct note *notes = (const struct note *)block->span->notes;
-    return notes ? notes[block->slot] : (struct note){0};
+    return notes && block->span->kind == KIND_MALLOC ? notes[block->slot] : (struct note){0};
 }
 
 /* Whether the block is never to be reported as lost. */

@@ -266,6 +266,17 @@ void finalization_forget_dead(void) {
     }
 }
 
+void finalization_mark_registered(struct marker *marker) {
+    const struct address_table *tables[] = {&finalizers.registered, &short_links.table,
+                                            &long_links.table, &toggles};
+    for (size_t i = 0; i < LENGTH_OF(tables); i++) {
+        FOR_EACH_ENTRY(entry, tables[i]) {
+            keep_block(marker, entry->key);
+            keep_block(marker, entry->value);
+        }
+    }
+}
+
 EXPORT void GC_dump_finalization(void) {
     FOR_EACH_ENTRY(link, &short_links.table) {
         log_message("short link at %p to %p", link->key, link->value);

@@ -13,6 +13,8 @@ void finalization_restore_slots(void);
 void finalization_select(struct marker *marker);
 /* Once nothing more will be marked. */
 void finalization_forget_dead(void);
+/* Marks the blocks whose addresses the tables hold without keeping them alive. */
+void finalization_mark_registered(struct marker *marker);
 /* With no lock held: runs finalizers, or the notifier. */
 void finalization_after_cycle(void);
 

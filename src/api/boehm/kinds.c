@@ -7,6 +7,7 @@
 #include "api/boehm/descriptors.h"
 #include "api/gc_allocation.h"
 #include "cgc/gc/gc_typed.h"
+#include "collect/layout.h"
 #include "heap/page_runs.h"
 
 typedef void block_scanner(struct marker *marker, unsigned kind, uintptr_t block, size_t size);
@@ -27,9 +28,7 @@ static void follow_list(struct marker *marker, uintptr_t block, size_t size) {
         mark_word(marker, next);
 }
 
-/* Layouts tell only of pointers to GC_* blocks, and other cycles scan dead blocks too, which the
-   program's mark procedures do not expect. */
-static bool scanned_whole(struct marker *marker, uintptr_t block, size_t size) {
+bool scanned_whole(struct marker *marker, uintptr_t block, size_t size) {
     if (!boehm.marker)
         mark_range(marker, block, block + size);
     return !boehm.marker;
@@ -94,6 +93,8 @@ unsigned listed_atomic_kind(void) {
 unsigned checked_kind(int number) {
     if (number < 0 || number >= KIND_LIMIT || number == KIND_MALLOC || !kinds[number].name)
         boehm_abort("no such kind of block");
+    if (kind_is_movable((unsigned)number))
+        boehm_abort("that kind is for movable objects, which come only from a layout");
     return (unsigned)number;
 }
 

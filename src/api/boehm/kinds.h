@@ -15,6 +15,10 @@ struct boehm_kind {
 
 extern INTERNAL struct boehm_kind boehm_kinds[KIND_LIMIT];
 
+/* Scans every word, and is true, unless the cycle is over GC_* blocks. Layouts tell only of
+   pointers to those, and other cycles scan dead blocks too, which mark procedures do not expect. */
+bool scanned_whole(struct marker *marker, uintptr_t block, size_t size);
+
 /* Aborts unless the program may use this kind. */
 unsigned checked_kind(int number);
 /* The kind for pointer-free blocks that are handed out in lists. */

@@ -1,0 +1,87 @@
+/* Which words of a movable object hold pointers. An object has no header: the layout goes with the
+   kind and size class of its span. When kinds run out, its last word names the layout. */
+#ifndef CGC_COLLECT_LAYOUT_H
+#define CGC_COLLECT_LAYOUT_H
+
+#include "heap/heap.h"
+#include "os/meta.h"
+
+/* The fixed start of an object, or one of the elements that follow it. */
+struct layout_part {
+    size_t size;
+    size_t words;            /* up to and including the last pointer slot */
+    const uint64_t *slots;   /* a bit for each of those words */
+    uint16_t immediate_tags; /* a bit for each value of a word's low four that is no pointer's */
+};
+
+enum layout_sort { LAYOUT_NO_POINTERS, LAYOUT_ALL_POINTERS, LAYOUT_MIXED };
+
+struct cgc_layout {
+    /* The kind for cgc_new's fast path, and for an object of each size class; 0 until known. */
+    uint8_t direct_kind, kinds[CLASS_COUNT];
+    uint8_t sort;
+    struct layout_part head, element; /* the element's size is 0 unless it is an array's */
+    size_t label;                     /* 1 + its index in layouts.labelled, or 0 */
+};
+
+/* Changed under cycle_lock. */
+struct layouts {
+    uint64_t movable_kinds; /* a bit for each */
+    unsigned labelled_kind; /* whose objects end with their layout's label */
+    const struct cgc_layout *(*of_spans)[CLASS_COUNT]; /* by kind */
+    struct meta_array labelled;
+};
+
+extern INTERNAL struct layouts layouts;
+
+static inline bool kind_is_movable(unsigned kind) {
+    return LOAD_RELAXED(layouts.movable_kinds) >> kind & 1;
+}
+
+/* For a layout whose words are all pointers. */
+static inline unsigned layout_uniform_tags(const struct cgc_layout *layout) {
+    return (layout->head.words ? &layout->head : &layout->element)->immediate_tags;
+}
+
+typedef void slots_visitor(void *context, uintptr_t start, uintptr_t end, unsigned immediate_tags);
+
+static ALWAYS_INLINE void part_visit_slots(const struct layout_part *part, uintptr_t start,
+                                           slots_visitor *visit, void *context) {
+    for (size_t word = 0; word < part->words; word += 64) {
+        for (uint64_t bits = part->slots[word / 64]; bits;) {
+            struct range run = take_bit_run(&bits);
+            visit(context, start + (word + run.start) * sizeof(void *),
+                  start + (word + run.end) * sizeof(void *), part->immediate_tags);
+        }
+    }
+}
+
+/* Visits the runs of pointer slots of a block, which may be a cached slot with any contents. An
+   array's length is not kept: its elements go on to the end of the block, and the spare are zero.
+ */
+static ALWAYS_INLINE void layout_visit_slots(const struct page *page, uintptr_t block, size_t size,
+                                             slots_visitor *visit, void *context) {
+    const struct cgc_layout *layout = layouts.of_spans[page->kind][page->size_class];
+    if (UNLIKELY(!layout)) {
+        size -= sizeof layout->label;
+        size_t index = *(const any_word *)(block + size) - 1;
+        if (index >= layouts.labelled.count)
+            return;
+        layout = ((const struct cgc_layout **)layouts.labelled.items)[index];
+        if (layout->head.size > size)
+            return;
+    }
+    const struct layout_part *head = &layout->head, *element = &layout->element;
+    uintptr_t end = block + size;
+    if (layout->sort == LAYOUT_ALL_POINTERS)
+        return visit(context, block, end, layout_uniform_tags(layout));
+    part_visit_slots(head, block, visit, context);
+    if (!element->words)
+        return;
+    if (element->size == sizeof(void *))
+        return visit(context, block + head->size, end, element->immediate_tags);
+    for (uintptr_t at = block + head->size; at + element->size <= end; at += element->size)
+        part_visit_slots(element, at, visit, context);
+}
+
+#endif
