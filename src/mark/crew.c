@@ -187,15 +187,19 @@ static void *serve(void *argument) {
 }
 
 void crew_hire(void) {
-    if (!LOAD_RELAXED(crew.wanted) || !__atomic_exchange_n(&crew.wanted, false, __ATOMIC_RELAXED))
+    /* Starting a thread allocates, which in a full heap collects. */
+    static __thread bool hiring;
+    if (hiring || !LOAD_RELAXED(crew.wanted) ||
+        !__atomic_exchange_n(&crew.wanted, false, __ATOMIC_RELAXED))
         return;
+    hiring = true;
     pthread_attr_t attributes;
     sigset_t all;
     sigfillset(&all);
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setsigmask_np(&attributes, &all);
-    while (ADD_RELAXED(crew.hired, 1) < crew_size()) {
+    bool masked = pthread_attr_setsigmask_np(&attributes, &all) == 0;
+    while (ADD_RELAXED(crew.hired, 1) < crew_size() && masked) {
         struct marker *marker = marker_create();
         pthread_t thread;
         if (!marker || pthread_create(&thread, &attributes, serve, marker) != 0) {
@@ -205,6 +209,7 @@ void crew_hire(void) {
     }
     ADD_RELAXED(crew.hired, -1);
     pthread_attr_destroy(&attributes);
+    hiring = false;
 }
 
 void crew_forget(void) {
