@@ -19,7 +19,11 @@ AC_CHECK_DECL([__GLIBC__], [], [AC_MSG_ERROR([cgc needs Linux with glibc])],
 AC_CHECK_DECL([_dl_find_object], [], [AC_MSG_ERROR([cgc needs glibc 2.35 or later])],
     [#define _GNU_SOURCE
      #include <dlfcn.h>])
-AC_CHECK_DECL([__x86_64__], [], [AC_MSG_ERROR([cgc needs an x86-64 processor])])
+AC_CHECK_DECL([__LP64__], [], [AC_MSG_ERROR([cgc needs 64-bit pointers])])
+AC_CHECK_DECL([__x86_64__], [],
+    [AC_CHECK_DECL([__AARCH64EL__], [],
+        [AC_MSG_ERROR([cgc needs an x86-64 or a little-endian AArch64 processor])])])
+AM_CONDITIONAL([X86_64], [test "$ac_cv_have_decl___x86_64__" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra"

@@ -40,6 +40,6 @@ WRAPPER(int, msgsnd, (int queue, const void *message, size_t size, int flags)) {
         memcpy(&address, text + at, sizeof address);
         keep_target(address);
     }
-    ANNOUNCE(SYS_msgsnd);
+    ANNOUNCE(SYS_msgsnd, queue);
     return NEXT(msgsnd)(queue, message, size, flags);
 }

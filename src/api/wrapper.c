@@ -31,9 +31,11 @@ void *find_next_definition(const char *name) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `arguments` comes in its parentheses
+#define FIRST(first, ...) (first + 0)
+
 #define BLOCKING(result, name, number, parameters, arguments) \
     WRAPPER(result, name, parameters) {                       \
-        ANNOUNCE(number);                                     \
+        ANNOUNCE(number, FIRST arguments);                    \
         return NEXT(name) arguments;                          \
     }
 
@@ -57,7 +59,7 @@ static const sigset_t *narrow_signals(struct narrowed_signals *signals, const si
         struct narrowed_signals signals = {0};               \
         if (mask)                                            \
             mask = narrow_signals(&signals, mask);           \
-        ANNOUNCE(number);                                    \
+        ANNOUNCE(number, FIRST arguments);                   \
         result returned = NEXT(name) arguments;              \
         if (mask)                                            \
             signals_restore(signals.outside);                \
@@ -75,7 +77,7 @@ WRAPPER(long, syscall, (long number, ...)) {
     for (size_t i = 0; i < LENGTH_OF(arguments); i++)
         arguments[i] = va_arg(list, long);
     va_end(list);
-    ANNOUNCE(number);
+    ANNOUNCE(number, arguments[0]);
     return NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                          arguments[4], arguments[5]);
 }

@@ -22,8 +22,8 @@ void *find_next_definition(const char *name);
     })
 
 /* Tells the stop handler about the system call that is made in the rest of this scope. */
-#define ANNOUNCE(number)                                                     \
+#define ANNOUNCE(number, first_argument)                                     \
     __attribute__((cleanup(call_withdraw))) struct announced_call announced; \
-    call_announce(&announced, number)
+    call_announce(&announced, number, (long)(first_argument))
 
 #endif

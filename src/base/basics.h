@@ -37,6 +37,10 @@ struct range {
     uintptr_t start, end;
 };
 
+static inline struct range range_of(const void *start, size_t size) {
+    return (struct range){(uintptr_t)start, (uintptr_t)start + size};
+}
+
 typedef void range_visitor(void *context, uintptr_t start, uintptr_t end);
 
 static inline size_t min_size(size_t a, size_t b) {

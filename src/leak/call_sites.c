@@ -10,7 +10,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <sys/auxv.h>
 
 enum { FIRST_CAPACITY = 1 << 10 };
 
@@ -19,10 +18,7 @@ static const uintptr_t UNLOADED = (uintptr_t)1 << 63;
 
 struct call_sites call_sites;
 
-static struct {
-    unwinder_step *step;
-    size_t used;
-} learner = {.step = compiler_unwinder_step};
+static size_t used_entries;
 
 static struct call_site_table *new_table(size_t capacity) {
     struct call_site_table *table = meta_alloc(sizeof *table + capacity * sizeof *table->entries);
@@ -39,12 +35,6 @@ bool call_sites_start(void) {
     }
     call_sites.table = new_table(FIRST_CAPACITY);
     return call_sites.table != NULL;
-}
-
-void call_sites_prefer_libunwind(void) {
-    unwinder_step *step = getauxval(AT_BASE) ? libunwind_load() : NULL;
-    if (step)
-        learner.step = step;
 }
 
 /* The entry that holds `ip`, or else the first free one on the way. */
@@ -64,7 +54,7 @@ static struct call_site *entry_for(struct call_site_table *table, uintptr_t ip) 
 static const struct call_site *insert(struct call_site_table *table, uintptr_t ip,
                                       struct frame_rule rule, snapshot_place place) {
     struct call_site *site = entry_for(table, ip);
-    learner.used += !site->ip;
+    used_entries += !site->ip;
     site->rule = rule;
     site->place = place;
     site->hash = depot_hash_place(place);
@@ -74,12 +64,12 @@ static const struct call_site *insert(struct call_site_table *table, uintptr_t i
 
 static bool make_room(void) {
     const struct call_site_table *old = call_sites.table;
-    if (learner.used < old->mask / 4)
+    if (used_entries < old->mask / 4)
         return true;
     struct call_site_table *table = new_table(2 * (old->mask + 1));
     if (!table)
         return false;
-    learner.used = 0;
+    used_entries = 0;
     for (const struct call_site *site = old->entries; site <= &old->entries[old->mask]; site++)
         if (site->ip && site->ip != UNLOADED)
             insert(table, site->ip, site->rule, site->place);
@@ -94,7 +84,7 @@ static bool is_ours(uintptr_t ip) {
 
 const struct call_site *call_sites_learn(uintptr_t ip) {
     static const struct call_site last = {.rule.kind = RULE_LAST};
-    static const struct call_site generated = {.rule = GUESSED_RULE};
+    static const struct call_site generated = {.rule.kind = RULE_GUESSED};
     /* Generated code comes and goes unannounced, so nothing is remembered about it. */
     struct dl_find_object object;
     if (_dl_find_object((void *)ip, &object) != 0)
@@ -104,7 +94,7 @@ const struct call_site *call_sites_learn(uintptr_t ip) {
     lock_acquire(&stacks_lock);
     const struct call_site *site = entry_for(call_sites.table, ip);
     if (site->ip != ip)
-        site = make_room() ? insert(call_sites.table, ip, frame_rule_learn(learner.step, ip),
+        site = make_room() ? insert(call_sites.table, ip, frame_rule_learn(ip),
                                     is_ours(ip) ? 0 : modules_place_of(ip))
                            : &last;
     lock_release(&stacks_lock);

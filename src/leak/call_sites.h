@@ -32,8 +32,6 @@ extern INTERNAL struct call_sites call_sites;
 
 /* False without memory. Must succeed before anything below is used. */
 bool call_sites_start(void);
-/* Learns further rules from libunwind, if it can be loaded. Not to be called from inside malloc. */
-void call_sites_prefer_libunwind(void);
 const struct call_site *call_sites_learn(uintptr_t ip);
 /* Forgets the sites in modules that are gone. Needed before other code takes their place. */
 void call_sites_drop_unloaded(void);

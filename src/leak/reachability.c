@@ -36,7 +36,7 @@ static void visit_trimmed(void *context, uintptr_t start, uintptr_t end) {
     if (root.type == ROOT_REGISTERS)
         return;
     if (root.type == ROOT_MAPPING)
-        trimmer.range.end = end_of_owned_words(start, end);
+        trimmer.range = owned_words(start, end);
     else if (root.type == ROOT_STACK && root.thread)
         world_visit_threads(trim_stack, &trimmer);
     /* The main thread has ended. In the child of a fork it may instead have vanished mid-call. */

@@ -203,7 +203,7 @@ static bool receive_request(const siginfo_t *info, void *context) {
         return true;
     locks_held++;
     /* The helper's system calls overlap ours, and leave their announcements out of order. */
-    const struct announced_call *interrupted_call = announced_call;
+    struct announced_call *interrupted_call = announced_call;
     enum snapshot_reason reason = options.diagnose ? SNAPSHOT_MISUSE : SNAPSHOT_ON_REQUEST;
     struct report report = {.question = {.reason = reason, .token = (uint32_t)value}};
     thread_state_from_signal(&report.question.self, context);
@@ -246,7 +246,7 @@ __attribute__((constructor(102))) static void start_reports(void) {
     if (tracks || has_report_files())
         claim_first_pid();
     if (tracks)
-        call_sites_prefer_libunwind();
+        frame_rules_prefer_libunwind();
     pthread_atfork(tracks ? before_fork : NULL, NULL, in_child);
     on_exit(report_at_exit, NULL);
     (void)at_quick_exit(report_at_quick_exit);

@@ -4,7 +4,7 @@
 #define CGC_LEAK_SHORTCUTS_H
 
 #include "leak/depot.h"
-#include "os/unwinder.h"
+#include "os/frame_rule.h"
 
 enum {
     SHORTCUT_WORDS = 36,

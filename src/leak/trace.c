@@ -17,7 +17,7 @@ enum {
     WALK_LIMIT = 2 * STACK_DEPTH,
     KEPT_LIMIT = 3 * STACK_DEPTH,
     LEVEL_LIMIT = KEPT_LIMIT + WALK_LIMIT,
-    WORDS_PER_FRAME = 3,
+    WORDS_PER_FRAME = 4,
     LARGEST_GUESSED_FRAME = 64 << 10,
     /* Recursion can make every stack a new one. Past this many, new stacks are kept short. */
     WHOLE_STACK_LIMIT = 8 << 20,
@@ -92,42 +92,61 @@ static inline bool is_stack(struct tracer *tracer, uintptr_t sp, uintptr_t end) 
 /* Where the caller's registers are, given its sp. */
 static inline struct frame_slots slots_of(struct frame frame, struct frame_rule rule,
                                           uintptr_t caller_sp) {
-    uintptr_t ip = caller_sp - sizeof(uintptr_t);
     if (rule.kind == RULE_SIGNAL)
         return signal_frame_slots(frame.sp);
+    if (rule.kind == RULE_GUESSED) /* the saved bp decides sp too */
+        return (struct frame_slots){.ip = frame.bp + sizeof(uintptr_t), .sp = frame.bp};
+    uintptr_t ip = caller_sp - rule_ip_depth(rule), bp_depth = rule_bp_depth(rule);
     if (rule.kind == RULE_REALIGNED)
         return (struct frame_slots){.ip = ip, .sp = frame.bp + rule.offset, .bp = frame.bp};
-    return (struct frame_slots){.ip = ip, .bp = rule.bp_depth ? caller_sp - rule.bp_depth : 0};
+    return (struct frame_slots){.ip = ip, .bp = bp_depth ? caller_sp - bp_depth : 0};
+}
+
+static inline uintptr_t return_address_at(uintptr_t address) {
+    return word_at(address) & code_address_mask();
+}
+
+/* A function that has not saved its return address is left out, having no frame to go on from. */
+static struct frame frame_before_signal(struct frame_slots slots) {
+    /* Rules and lines are looked up just before a return address, and this is not one. */
+    struct frame frame = {word_at(slots.ip) + 1, word_at(slots.sp), word_at(slots.bp)};
+    struct frame_rule rule = call_site_at(frame.ip)->rule;
+    if (slots.link && rule.kind == RULE_LINKED)
+        return (struct frame){return_address_at(slots.link), frame.sp + rule.offset, frame.bp};
+    return frame;
 }
 
 /* Returns a frame with sp 0 at the end of the stack. */
 static NEVER_INLINE struct frame step_unusual(struct tracer *tracer, struct frame frame,
                                               struct frame_rule rule) {
     const struct frame none = {0};
-    uintptr_t sp = frame.bp + rule.offset;
+    uintptr_t record_end = frame.bp + 2 * sizeof(uintptr_t);
     switch (rule.kind) {
     case RULE_SIGNAL: {
         struct frame_slots slots = signal_frame_slots(frame.sp);
-        if (!is_stack(tracer, frame.sp, slots.ip + sizeof(uintptr_t)))
-            return none;
-        /* Rules and lines are looked up just before a return address, and this is not one. */
-        return (struct frame){word_at(slots.ip) + 1, word_at(slots.sp), word_at(slots.bp)};
+        return is_stack(tracer, frame.sp, slots.ip + sizeof(uintptr_t)) ? frame_before_signal(slots)
+                                                                        : none;
     }
-    case RULE_REALIGNED:
-        if (sp < frame.sp || !is_stack(tracer, frame.sp, frame.bp + sizeof(uintptr_t)))
+    case RULE_REALIGNED: {
+        uintptr_t slot = frame.bp + rule.offset;
+        if (slot < frame.sp || !is_stack(tracer, frame.sp, frame.bp + sizeof(uintptr_t)))
             return none;
-        sp = word_at(sp);
-        break;
-    case RULE_GUESSED:
-        if (frame.bp - frame.sp > LARGEST_GUESSED_FRAME || frame.bp % sizeof(uintptr_t))
+        uintptr_t sp = word_at(slot);
+        if (sp < record_end || !is_stack(tracer, frame.sp, sp))
             return none;
-        break;
+        return (struct frame){word_at(sp - sizeof(uintptr_t)), sp, word_at(frame.bp)};
+    }
+    case RULE_GUESSED: {
+        if (frame.bp - frame.sp > LARGEST_GUESSED_FRAME || frame.bp % sizeof(uintptr_t) ||
+            !is_stack(tracer, frame.sp, record_end))
+            return none;
+        uintptr_t bp = word_at(frame.bp);
+        return (struct frame){return_address_at(frame.bp + sizeof(uintptr_t)),
+                              guessed_caller_sp(frame.bp, bp), bp};
+    }
     default:
         return none;
     }
-    if (sp < frame.bp + 2 * sizeof(uintptr_t) || !is_stack(tracer, frame.sp, sp))
-        return none;
-    return (struct frame){word_at(sp - sizeof(uintptr_t)), sp, word_at(frame.bp)};
 }
 
 static inline bool step(struct tracer *tracer, struct frame *frame, struct frame_rule rule) {
@@ -136,11 +155,11 @@ static inline bool step(struct tracer *tracer, struct frame *frame, struct frame
         return frame->sp - 1 < UINTPTR_MAX - 1;
     }
     uintptr_t sp = (rule.kind == RULE_FROM_SP ? frame->sp : frame->bp) + rule.offset;
-    if (!is_stack(tracer, frame->sp, sp))
+    size_t ip_depth = rule_ip_depth(rule), bp_depth = rule_bp_depth(rule);
+    if (!is_stack(tracer, frame->sp, sp) || (rule.kind == RULE_FROM_BP && frame->bp < frame->sp))
         return false;
-    uintptr_t saved_bp = word_at(sp - (rule.bp_depth ? rule.bp_depth : sizeof(uintptr_t)));
-    *frame =
-        (struct frame){word_at(sp - sizeof(uintptr_t)), sp, rule.bp_depth ? saved_bp : frame->bp};
+    uintptr_t saved_bp = word_at(sp - (bp_depth ? bp_depth : ip_depth));
+    *frame = (struct frame){return_address_at(sp - ip_depth), sp, bp_depth ? saved_bp : frame->bp};
     return true;
 }
 
@@ -176,6 +195,8 @@ static inline void add_level(struct level *caller, bool is_outermost,
         }
         if (slots.sp)
             end = add_witness(end, slots.sp);
+        if (slots.link)
+            end = add_witness(end, slots.link);
     }
     caller[1] = (struct level){
         .frame = walked->frame,

@@ -3,7 +3,7 @@
 #define CGC_LEAK_TRACE_H
 
 #include "leak/depot.h"
-#include "os/unwinder.h"
+#include "os/frame_rule.h"
 
 /* What one thread remembers of its last stack. */
 struct tracer;

@@ -1,54 +1,53 @@
-/* How to get from an x86-64 frame to its caller, in a form that takes a few instructions to apply.
-   Rules are learned by watching an unwinding library. */
+/* How to get from a frame to its caller, in a form that takes a few instructions to apply. */
 #ifndef CGC_OS_FRAME_RULE_H
 #define CGC_OS_FRAME_RULE_H
 
-#include "os/unwinder.h"
+#include "os/machine.h"
 
-#include <stddef.h>
-#include <ucontext.h>
+/* A function that is waiting for a call to return. */
+struct frame {
+    uintptr_t ip; /* the return address */
+    uintptr_t sp; /* as it will be after the return */
+    uintptr_t bp; /* the register that is the frame pointer, where there is one */
+};
 
 enum frame_rule_kind {
     RULE_UNKNOWN,
     RULE_FROM_SP,   /* the caller's sp is sp + offset */
     RULE_FROM_BP,   /* it is bp + offset */
-    RULE_GUESSED,   /* the same, for code without unwind tables, which may keep a frame pointer */
-    RULE_REALIGNED, /* it is saved at bp + offset, and the caller's bp at bp */
-    RULE_SIGNAL,    /* the frame is the kernel's: a ucontext_t at sp */
+    RULE_GUESSED,   /* for code without unwind tables: bp may point to the caller's bp and ip */
+    RULE_REALIGNED, /* the caller's sp is saved at bp + offset, and its bp at bp */
+    RULE_SIGNAL,    /* the frame is the kernel's, and holds a ucontext_t */
+    RULE_LINKED,    /* as RULE_FROM_SP, with the return address still in its register */
     RULE_LAST,      /* there is no caller, or no way to find it */
 };
 
-struct frame_rule {
-    _Alignas(8) int32_t offset;
-    uint16_t bp_depth; /* how far below the caller's sp its bp is saved; 0 if bp is unchanged */
-    uint16_t kind;
-};
-
-#define GUESSED_RULE \
-    { .offset = 16, .bp_depth = 16, .kind = RULE_GUESSED }
-
 /* Where a frame keeps its caller's registers; 0 for one that is not in memory. */
 struct frame_slots {
-    uintptr_t ip, sp, bp;
+    uintptr_t ip, sp, bp, link;
 };
 
-/* Asks the kernel, so that it cannot fault. Keeps errno. */
-bool memory_is_readable(uintptr_t address);
+/* Each processor has a struct frame_rule of eight bytes with a `kind` and an `offset`, and:
+   - rule_ip_depth and rule_bp_depth: how far below the caller's sp those are saved; for bp, 0 if it
+     is unchanged;
+   - signal_frame_slots, of the kernel's frame at an sp;
+   - guessed_caller_sp, from the frame's bp and its caller's. */
+#ifdef __x86_64__
+#include "os/x86_64/frames.h"
+#else
+#include "os/aarch64/frames.h"
+#endif
 
 /* The rule for frames that will return to `ip`, which lies in a module. Calls must not overlap. */
-struct frame_rule frame_rule_learn(unwinder_step *step, uintptr_t ip);
+struct frame_rule frame_rule_learn(uintptr_t ip);
+/* Learns further rules from libunwind, where that is of use and can be loaded. Allocates, and must
+   not be called from inside malloc. */
+void frame_rules_prefer_libunwind(void);
 
 /* The caller of the function that this is inlined into. */
-#define CALLER_FRAME()                                                \
-    ((struct frame){.ip = (uintptr_t)__builtin_return_address(0),     \
-                    .sp = (uintptr_t)__builtin_frame_address(0) + 16, \
+#define CALLER_FRAME()                                                                  \
+    ((struct frame){.ip = (uintptr_t)__builtin_return_address(0) & code_address_mask(), \
+                    .sp = CALLER_SP(),                                                  \
                     .bp = *(uintptr_t *)__builtin_frame_address(0)})
-
-static inline struct frame_slots signal_frame_slots(uintptr_t sp) {
-    const greg_t *saved = ((const ucontext_t *)sp)->uc_mcontext.gregs;
-    return (struct frame_slots){.ip = (uintptr_t)&saved[REG_RIP],
-                                .sp = (uintptr_t)&saved[REG_RSP],
-                                .bp = (uintptr_t)&saved[REG_RBP]};
-}
 
 #endif

@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/emulator.h"
+#include "os/machine.h"
 #include "os/meta.h"
 #include "os/stop_signal.h"
 
@@ -43,37 +45,43 @@ static int start(void *argument) {
     return helper->run(helper);
 }
 
+static int await_end(pid_t pid) {
+    int status;
+    if (TEMP_FAILURE_RETRY(syscall(SYS_wait4, pid, &status, __WALL, NULL)) != pid)
+        return -1;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
 static int see_through(struct helper *helper, pid_t pid) {
     wait_out(helper, HELPERS_TURN);
     if (helper->turn == CALLERS_TURN) {
         helper->assist(helper);
         pass_turn(helper, CALLERS_TURN, HELPERS_TURN);
     }
-    int status;
-    if (TEMP_FAILURE_RETRY(syscall(SYS_wait4, pid, &status, __WCLONE, NULL)) != pid)
-        return -1;
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    return await_end(pid);
+}
+
+/* qemu-user shares memory only between threads. A copy will do for a helper that asks nothing. */
+static int run_in_copy(struct helper *helper, char *top) {
+    pid_t pid = helper->assist ? -1 : clone(start, top, SIGCHLD, helper);
+    return pid > 0 ? await_end(pid) : -1;
+}
+
+static int run_in_same_memory(struct helper *helper, char *top) {
+    helper->turn = HELPERS_TURN;
+    pid_t pid =
+        clone(start, top, CLONE_VM | CLONE_CHILD_CLEARTID, helper, NULL, NULL, &helper->turn);
+    return pid > 0 ? see_through(helper, pid) : -1;
 }
 
 int helper_run(struct helper *helper) {
     char *stack = meta_alloc(HELPER_STACK_SIZE);
     if (!stack)
         return -1;
-    helper->turn = HELPERS_TURN;
-    pid_t pid = clone(start, stack + HELPER_STACK_SIZE, CLONE_VM | CLONE_CHILD_CLEARTID, helper,
-                      NULL, NULL, &helper->turn);
-    int result = pid > 0 ? see_through(helper, pid) : -1;
+    char *top = stack + HELPER_STACK_SIZE;
+    int result = is_emulated() ? run_in_copy(helper, top) : run_in_same_memory(helper, top);
     meta_free(stack, HELPER_STACK_SIZE);
     return result;
-}
-
-static void call_on_stack(void (*run)(void *), void *argument, void *top) {
-    __asm__ volatile("xchg %%rsp, %0; call *%1; mov %0, %%rsp"
-                     : "+b"(top), "+S"(run), "+D"(argument)
-                     :
-                     : "rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "xmm0", "xmm1", "xmm2",
-                       "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11",
-                       "xmm12", "xmm13", "xmm14", "xmm15", "cc", "memory");
 }
 
 void run_on_spare_stack(void (*run)(void *argument), void *argument) {

@@ -7,12 +7,7 @@
 #include <ucontext.h>
 
 #include "os/thread_state.h"
-
-#ifdef __x86_64__
-enum { COLUMN_FP = 6, COLUMN_SP = 7 };
-#else
-enum { COLUMN_FP = 29, COLUMN_SP = 31 };
-#endif
+#include "os/zone.h"
 
 /* How much code must be readable: before a return address, and at a handler's. */
 enum { CALL_BYTES = 8, SIGRETURN_BYTES = 9 };
@@ -29,5 +24,11 @@ bool may_jump_out(struct range code, bool (*accepts)(uintptr_t target, const voi
 struct stack_frame interrupted_frame(const ucontext_t *context);
 /* Where the kernel's ucontext_t is if `frame` is about to return from a signal handler; or 0. */
 uintptr_t signal_context_of(const struct stack_frame *frame);
+
+/* The same question about any address, mapped or not. */
+static inline bool returns_from_signal(uintptr_t ip) {
+    return memory_is_readable(ip) && memory_is_readable(ip + SIGRETURN_BYTES - 1) &&
+           signal_context_of(&(struct stack_frame){.ip = ip, .sp = 1});
+}
 
 #endif

@@ -3,9 +3,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <unwind.h>
 
-#include "os/frame_rule.h"
+#include "os/compiler_unwinder.h"
 #include "os/interrupted.h"
 #include "os/loaded_object.h"
 #include "os/thread_descriptor.h"
@@ -20,8 +19,13 @@ struct search {
     struct live_frames found;
 };
 
+static void walk_frames(_Unwind_Trace_Fn visit, struct search *search) {
+    if (unwinder_has_tables())
+        _Unwind_Backtrace(visit, search);
+}
+
 static void take_frame(struct _Unwind_Context *context, struct live_frames *frames) {
-    static const int dwarf_numbers[PRESERVED_REGISTERS] = {3, 6, 12, 13, 14, 15};
+    static const int dwarf_numbers[PRESERVED_REGISTERS] = {PRESERVED_DWARF_NUMBERS};
     frames->sp = _Unwind_GetCFA(context);
     for (int i = 0; i < PRESERVED_REGISTERS; i++)
         frames->registers[i] = _Unwind_GetGR(context, dwarf_numbers[i]);
@@ -35,7 +39,7 @@ static _Unwind_Reason_Code find_by_sp(struct _Unwind_Context *context, void *arg
 
 struct live_frames live_frames_from(uintptr_t sp) {
     struct search search = {.sp = sp, .found.sp = sp};
-    compiler_unwinder_walk(find_by_sp, &search);
+    walk_frames(find_by_sp, &search);
     return search.found;
 }
 
@@ -61,8 +65,8 @@ static _Unwind_Reason_Code find_by_callee(struct _Unwind_Context *context, void 
 }
 
 struct live_frames live_frames_calling(void (*function)(int)) {
-    struct search search = {.function = (uintptr_t)function, .found.sp = CALLER_FRAME().sp};
-    compiler_unwinder_walk(find_by_callee, &search);
+    struct search search = {.function = (uintptr_t)function, .found.sp = CALLER_SP()};
+    walk_frames(find_by_callee, &search);
     return search.found;
 }
 
@@ -70,11 +74,11 @@ struct thread_state without_leftovers(const struct thread_state *thread) {
     struct thread_state state = *thread;
     if (!state.context || interrupted_call_read(state.context).state == CALL_NONE)
         return state;
-    const greg_t *registers = ((const ucontext_t *)state.context)->uc_mcontext.gregs;
-    if (!is_in_libc(registers[REG_RIP]))
+    const mcontext_t *machine = &((const ucontext_t *)state.context)->uc_mcontext;
+    if (!is_in_libc(machine_ip(machine)))
         return state;
-    state.live_from = registers[REG_RSP];
-    state.registers[0] = (struct range){(uintptr_t)registers, (uintptr_t)&registers[REG_RIP]};
-    state.registers[1] = (struct range){0, 0};
+    state.live_from = machine_sp(machine);
+    machine_registers(machine, state.registers);
+    state.registers[1] = preserved_vectors(machine);
     return state;
 }

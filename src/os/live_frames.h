@@ -5,8 +5,6 @@
 
 #include "os/thread_state.h"
 
-enum { PRESERVED_REGISTERS = 6 };
-
 struct live_frames {
     uintptr_t sp;
     uintptr_t registers[PRESERVED_REGISTERS]; /* as they were in the frame at sp */
@@ -18,7 +16,7 @@ struct live_frames live_frames_from(uintptr_t sp);
    Once main has returned, only the arguments and the environment are left. */
 struct live_frames live_frames_calling(void (*function)(int));
 
-/* The same for a thread that a signal found in a system call of libc: vector registers do not
+/* The same for a thread that a signal found in a system call of libc: few vector registers
    survive a call, and the caller has no red zone. Any other state is returned as it is. */
 struct thread_state without_leftovers(const struct thread_state *thread);
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "os/emulator.h"
 #include "os/proc.h"
 
 static char *parse_hex(char *text, uintptr_t *value) {
@@ -30,10 +31,16 @@ static bool parse_line(char *line, struct mapping *mapping) {
     return true;
 }
 
+/* /proc/self is empty once the main thread has exited, but is the one that an emulator fills in. */
+static bool read_text(struct meta_array *text) {
+    if (is_emulated())
+        return emulator_shares_addresses() && proc_read("/proc/self/maps", text);
+    return proc_read("/proc/thread-self/maps", text);
+}
+
 bool maps_read(struct maps *maps) {
     maps->list.count = 0;
-    /* Not /proc/self, which is empty once the main thread has exited. */
-    if (!proc_read("/proc/thread-self/maps", &maps->text))
+    if (!read_text(&maps->text))
         return false;
     for (char *line = maps->text.items, *end; (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/emulator.h"
 #include "os/zone.h"
 
 /* PF_IO_WORKER, in the flags field of a thread's stat file. */
@@ -73,7 +74,7 @@ bool proc_thread_has_exited(pid_t thread) {
 }
 
 bool proc_thread_runs_program(pid_t thread) {
-    if (proc_thread_has_exited(thread))
+    if (proc_thread_has_exited(thread) || is_emulators_thread(thread))
         return false;
     char path[48];
     struct meta_array text = {0};

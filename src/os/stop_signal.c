@@ -5,23 +5,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { HAS_RESTORER = 0x04000000 };
+#include "os/machine.h"
 
 static struct {
     stop_signal_receiver *receiver;
     void (*displaced)(int, siginfo_t *, void *);
 } chain;
-
-#ifdef __x86_64__
-/* Unwinders and debuggers know a signal frame by exactly these instructions, if the byte before
-   them belongs to no function. */
-void stop_signal_return(void);
-__asm__(".text\n nop\n nop\n .hidden stop_signal_return\n .globl stop_signal_return\n"
-        "stop_signal_return:\n __restore_rt:\n mov $15, %rax\n syscall\n");
-#define RESTORER .flags = SA_SIGINFO | SA_RESTART | HAS_RESTORER, .restorer = stop_signal_return
-#else
-#define RESTORER .flags = SA_SIGINFO | SA_RESTART
-#endif
 
 static void handle(int signal, siginfo_t *info, void *context) {
     if (!chain.receiver(info, context) && chain.displaced)
@@ -37,7 +26,9 @@ static bool needs_signal_stack(void) {
 }
 
 bool stop_signal_claim(stop_signal_receiver *receiver) {
-    struct kernel_action ours = {.handler = handle, RESTORER, .mask = ~(uint64_t)0}, current;
+    struct kernel_action ours = {handle, SA_SIGINFO | SA_RESTART | SIGNAL_RETURN_FLAG,
+                                 SIGNAL_RETURN, ~(uint64_t)0};
+    struct kernel_action current;
     if (syscall(SYS_rt_sigaction, STOP_SIGNAL, NULL, &current, sizeof ours.mask) != 0)
         return false;
     if (current.handler == handle)

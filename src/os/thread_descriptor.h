@@ -7,12 +7,13 @@
 /* Measures the static thread-local storage. Takes the loader's lock. */
 void thread_locals_measure(void);
 /* Whether `address` is in the descriptor, which holds the thread's keys, or in the thread-local
-   variables beneath it. */
+   variables next to it. */
 bool is_thread_local(uintptr_t descriptor, uintptr_t address);
 
-/* Where the roots end in a range that no running thread owns. If it starts with the descriptor of a
-   thread that was joined or detached, the argument and result that remain there are not roots. */
-uintptr_t end_of_owned_words(uintptr_t start, uintptr_t end);
+/* The roots in a range that no running thread owns. If it starts with the descriptor of a
+   thread that was joined or detached, the argument and result that remain there are not roots, nor
+   are any finished thread's variables. */
+struct range owned_words(uintptr_t start, uintptr_t end);
 
 /* Where the main thread's frames end, and its arguments and environment begin. */
 extern void *const start_of_arguments __asm__("__libc_stack_end");

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "os/machine.h"
 #include "os/maps.h"
 
 struct stack_frame {
@@ -38,18 +39,8 @@ bool borrows_threaded_memory(void);
 struct range thread_stack(uintptr_t descriptor, const struct mapping *mapping);
 /* The descriptor at the top of `mapping`, if that is a thread's stack above `guard`; or 0. */
 uintptr_t stack_descriptor(const struct mapping *guard, const struct mapping *mapping);
-/* Whether the first frame of a makecontext coroutine, or of a disarmed signal stack, lies in the
-   range. */
-bool holds_inner_stack_base(uintptr_t start, uintptr_t end);
-/* What a word would stand for if it were one of the registers that setjmp scrambles. */
-static inline uintptr_t unscramble(uintptr_t word, uintptr_t key) {
-#ifdef __x86_64__
-    word = word >> 17 | word << 47;
-#endif
-    return word ^ key;
-}
-uintptr_t scrambling_key(void);
-/* Sets which memory protection keys deny this thread access, 0 for none, and returns the last. */
-uint32_t protection_keys_exchange(uint32_t denied);
+/* Whether the first frame of a makecontext coroutine, or of a disarmed signal stack, lies among
+   the thread's frames, which stop at `end`. */
+bool holds_inner_stack_base(const struct thread_state *thread, uintptr_t end);
 
 #endif

@@ -4,13 +4,9 @@
 #include <malloc.h>
 #include <pthread.h>
 
-enum { KEY_TABLES = 32, KEY_TABLE_BYTES = 512, DESCRIPTOR_BYTES = 2304, CHUNK_FLAGS = 7 };
+#include "os/machine.h"
 
-#ifdef __x86_64__
-enum { VECTOR_WORD = 1 };
-#else
-enum { VECTOR_WORD = 0 };
-#endif
+enum { KEY_TABLES = 32, KEY_TABLE_BYTES = 512, CHUNK_FLAGS = 7 };
 
 /* Entry -1 holds the length in its first word, and entry 0 is not a module's. */
 struct vector_entry {
@@ -26,12 +22,10 @@ static size_t readable_bytes(const struct maps *maps, uintptr_t address) {
 
 static void visit_modules(const struct maps *maps, uintptr_t descriptor, range_visitor *visit,
                           void *context) {
-    uintptr_t control =
-        descriptor + ((uintptr_t)__builtin_thread_pointer() - (uintptr_t)pthread_self());
-    if (readable_bytes(maps, control) < sizeof(struct vector_entry))
+    uintptr_t slot = thread_vector_slot(descriptor);
+    if (readable_bytes(maps, slot) < sizeof slot)
         return;
-    const struct vector_entry *length =
-        (const struct vector_entry *)((const any_word *)control)[VECTOR_WORD] - 1;
+    const struct vector_entry *length = (const struct vector_entry *)*(const any_word *)slot - 1;
     size_t readable = readable_bytes(maps, (uintptr_t)length) / sizeof *length;
     for (size_t i = 2; i < readable && i - 2 < length->start; i++)
         if (length[i].allocation)
@@ -43,7 +37,7 @@ static void visit_keys(const struct maps *maps, uintptr_t descriptor, range_visi
                        void *context) {
     const any_word *word = (const any_word *)descriptor;
     const any_word *end =
-        word + min_size(readable_bytes(maps, descriptor), DESCRIPTOR_BYTES) / sizeof *word;
+        word + min_size(readable_bytes(maps, descriptor), descriptor_size()) / sizeof *word;
     while (word + KEY_TABLES <= end && *word != (uintptr_t)word - KEY_TABLE_BYTES)
         word++;
     for (size_t i = 1; word + KEY_TABLES <= end && i < KEY_TABLES; i++)

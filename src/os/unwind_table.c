@@ -89,10 +89,10 @@ struct unwind_entry unwind_entry_find(const struct maps *maps, uintptr_t address
         return none;
     const struct header *header = object.dlfo_eh_frame;
     /* dlclose unmaps an object before it forgets it. */
-    const struct mapping *mapping = maps_find(maps, (uintptr_t)header);
-    if (!mapping || !mapping->readable || header->version != 1 ||
-        header->encodings[0] != FROM_FIELD || header->encodings[1] != UNSIGNED_4 ||
-        header->encodings[2] != FROM_HEADER)
+    const struct mapping *mapping = maps ? maps_find(maps, (uintptr_t)header) : NULL;
+    bool is_mapped = maps ? mapping && mapping->readable : header != NULL;
+    if (!is_mapped || header->version != 1 || header->encodings[0] != FROM_FIELD ||
+        header->encodings[1] != UNSIGNED_4 || header->encodings[2] != FROM_HEADER)
         return none;
     size_t low = 0, high = header->count;
     while (low < high) {

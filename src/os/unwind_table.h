@@ -20,7 +20,7 @@ struct unwind_entry {
     const uint8_t *record;
 };
 
-/* The entry for the function that holds `address`. */
+/* The entry for the function that holds `address`. `maps` may be NULL if that is in use. */
 struct unwind_entry unwind_entry_find(const struct maps *maps, uintptr_t address);
 /* The row in force at `address`, which is in the entry's function. */
 struct unwind_row unwind_row_at(const struct unwind_entry *entry, uintptr_t address);

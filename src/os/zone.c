@@ -5,10 +5,15 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define AMPLE_ROOM ((size_t)1 << 46)
 
 static struct {
     uintptr_t start;
-    size_t region_capacity;
+    size_t unit;       /* the room for each region, but */
+    size_t heap_units; /* the heap has this many */
     size_t mapped[REGION_COUNT];
     int extra_access[REGION_COUNT];
 } zone;
@@ -23,21 +28,25 @@ void zone_init(void) {
     memcpy(seed, (const void *)random_bytes, sizeof seed);
     /* These bytes are also libc's canary and pointer guard: mix them, and use few of the bits. */
     uint64_t random = (seed[0] ^ seed[1]) * 0x9e3779b97f4a7c15 >> 48;
-    size_t step = middle >> 14;
-    zone.region_capacity = middle >> 6;
-    zone.start = middle + random % 8 * zone.region_capacity + 0xf5 * step +
-                 align_down(random / 8 * (step >> 10), HUGE_PAGE_SIZE);
+    /* Up to eight units hide where the heap is; in a small address space it needs them itself. */
+    size_t room = min_size(middle, AMPLE_ROOM), step = room >> 14;
+    zone.unit = room >> 6;
+    zone.heap_units = room < AMPLE_ROOM ? 8 : 1;
+    zone.start = middle + random % (8 / zone.heap_units) * zone.unit + 0xf5 * step +
+                 random / 8 * (step >> 10);
+    zone.start = align_down(zone.start, HUGE_PAGE_SIZE);
 }
 
 void *region_start(enum region region) {
-    return (void *)(zone.start + region * zone.region_capacity);
+    size_t units = region == REGION_HEAP ? 0 : region + zone.heap_units - 1;
+    return (void *)(zone.start + units * zone.unit);
 }
 
 bool region_grow(enum region region, size_t size) {
     size_t mapped = zone.mapped[region];
     if (size <= mapped)
         return true;
-    if (size >= zone.region_capacity)
+    if (size >= zone.unit * (region == REGION_HEAP ? zone.heap_units : 1))
         return false;
     size_t added = align_up(size, KILOBYTES(64)) - mapped;
     char *wanted = (char *)region_start(region) + mapped;
@@ -64,13 +73,22 @@ bool region_set_executable(enum region region, bool executable) {
 }
 
 bool zone_contains(uintptr_t address) {
-    size_t region = (address - zone.start) / zone.region_capacity;
-    return region < REGION_COUNT &&
-           (address - zone.start) % zone.region_capacity < zone.mapped[region];
+    size_t units = (address - zone.start) / zone.unit;
+    size_t region = units < zone.heap_units ? REGION_HEAP : units - zone.heap_units + 1;
+    return region < REGION_COUNT && address - (uintptr_t)region_start(region) < zone.mapped[region];
 }
 
 size_t system_page_size(void) {
     return getauxval(AT_PAGESZ);
+}
+
+/* The call reads its argument before it finds that it was asked to do nothing meaningful. */
+bool memory_is_readable(uintptr_t address) {
+    int saved_errno = errno;
+    uintptr_t word = align_down(address, sizeof word);
+    bool is_readable = syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof word) && errno == EINVAL;
+    errno = saved_errno;
+    return is_readable;
 }
 
 static bool advise(void *start, size_t size, int advice) {

@@ -33,6 +33,8 @@ bool region_set_executable(enum region region, bool executable);
 bool zone_contains(uintptr_t address);
 
 size_t system_page_size(void);
+/* Asks the kernel, so that it cannot fault. */
+bool memory_is_readable(uintptr_t address);
 /* Gives whole pages back to the system; on success they read as zero. */
 bool memory_discard(void *start, size_t size);
 /* Whether nearly all of the huge page's worth of memory at `start` has been touched. */

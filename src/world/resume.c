@@ -17,9 +17,10 @@
 #include <termios.h>
 #include <time.h>
 
+#include "os/emulator.h"
 #include "os/stop_signal.h"
 
-__thread const struct announced_call *announced_call;
+__thread struct announced_call *announced_call;
 __thread bool accepts_late_timeout;
 
 #define FOREVER UINT64_MAX
@@ -155,7 +156,7 @@ static long resume_epoll(struct broken_call *broken) {
         long ready = await_descriptor(broken, (int)arguments[0], POLLIN, deadline);
         if (ready <= 0)
             return ready;
-        long count = ask(CALL(SYS_epoll_wait, arguments[0], arguments[1], arguments[2], 0));
+        long count = ask(CALL(SYS_epoll_pwait, arguments[0], arguments[1], arguments[2], 0));
         if (count)
             return count;
     }
@@ -245,17 +246,44 @@ static long resume_socket_call(const struct broken_call *broken, short event) {
     return domain == AF_UNIX ? -EAGAIN : -EINPROGRESS;
 }
 
+/* qemu-user keeps no state for restart_syscall. */
+static long resume_emulated_sleep(const struct broken_call *broken, int argument) {
+    struct timespec *left = (struct timespec *)broken->call.arguments[argument + 1];
+    uint64_t deadline =
+        left ? deadline_after(broken->stopped_ns, left) : deadline_in(broken, argument);
+    long result = await_descriptor(broken, -1, 0, deadline);
+    if (left && deadline != FOREVER)
+        *left = time_until(deadline);
+    return result;
+}
+
+static long resume_emulated_call(const struct broken_call *broken) {
+    const struct system_call *call = &broken->call;
+    if (call->number == SYS_clock_nanosleep)
+        return resume_emulated_sleep(broken, 2);
+    if (call->number == SYS_nanosleep && call->arguments[0])
+        return resume_emulated_sleep(broken, 0);
+    bool is_absolute = (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    return call->number == SYS_futex && is_absolute && call->arguments[0]
+               ? repeat_plain_call(broken, no_timeout)
+               : -EINTR;
+}
+
+static long resume_remembered_call(const struct broken_call *broken) {
+    return is_emulated() ? resume_emulated_call(broken) : restart_from_kernel_state(broken);
+}
+
 static long resume_after_eintr(struct broken_call *broken) {
     long *arguments = broken->call.arguments;
     switch (broken->call.number) {
     case SYS_clock_nanosleep:
         if (arguments[1] & TIMER_ABSTIME)
             return repeat_plain_call(broken, no_timeout);
-        return restart_from_kernel_state(broken);
+        return resume_remembered_call(broken);
     case SYS_nanosleep:
     case SYS_poll:
     case SYS_futex:
-        return restart_from_kernel_state(broken);
+        return resume_remembered_call(broken);
     case SYS_pause:
         return await_descriptor(broken, -1, 0, FOREVER);
     case SYS_rt_sigsuspend:
@@ -438,11 +466,35 @@ static bool pending_signal_forbids_restart(const struct broken_call *broken) {
 
 /* A record counts only if the call was made right below its wrapper. libc's frames are smaller
    than this, and the frame of a signal in between would be larger. */
-static const struct announced_call *announcement_above(uintptr_t stack_pointer) {
+static struct announced_call *announcement_above(uintptr_t stack_pointer) {
     enum { LIBC_FRAME_BYTES = 768 };
-    const struct announced_call *record = announced_call;
+    struct announced_call *record = announced_call;
     bool near = (uintptr_t)record - stack_pointer < LIBC_FRAME_BYTES;
     return near && record->self == record ? record : NULL;
+}
+
+/* Without it, only a call that the kernel remembers or that ignores it can be carried on. */
+static bool needs_first_argument(const struct system_call *call) {
+    switch (call->number) {
+    case SYS_clock_nanosleep:
+        return call->arguments[1] & TIMER_ABSTIME;
+    case SYS_ppoll:
+        return call->arguments[1];
+    default:
+        return call->number != SYS_nanosleep && call->number != SYS_futex;
+    }
+}
+
+/* Fills in what the registers do not tell. False if too little is known. */
+static bool complete_call(struct interrupted_call *found, const struct announced_call *record) {
+    struct system_call *call = &found->call;
+    if (record && call->number == CALL_UNKNOWN)
+        call->number = record->number;
+    if (!found->lacks_first_argument)
+        return true;
+    bool is_recorded = record && (record->number == call->number || record->number < CALL_UNKNOWN);
+    call->arguments[0] = is_recorded ? record->first_argument : 0;
+    return is_recorded || !needs_first_argument(call);
 }
 
 void resume_broken_call(ucontext_t *context, uint64_t stopped_ns) {
@@ -451,22 +503,26 @@ void resume_broken_call(ucontext_t *context, uint64_t stopped_ns) {
     if (found.state == CALL_NONE)
         return;
     attempting_context = context;
-    const struct announced_call *record = announcement_above(found.stack_pointer);
+    struct announced_call *record = announcement_above(found.stack_pointer);
+    if ((record && record->is_over) || !complete_call(&found, record))
+        return;
     struct broken_call broken = {found.call, 0, record, record ? record->started_ns : stopped_ns,
                                  stopped_ns};
     memcpy(&broken.mask, &context->uc_sigmask, sizeof broken.mask);
-    if (record && broken.call.number == CALL_UNKNOWN)
-        broken.call.number = record->number;
 
-    if (found.state == CALL_REWOUND) {
-        if (broken.call.number == SYS_restart_syscall)
-            interrupted_call_finish(context, found.state, restart_from_kernel_state(&broken));
-        else if (restarts_on_request(&broken.call) && pending_signal_forbids_restart(&broken) &&
-                 program_handler_ran(&broken))
-            interrupted_call_finish(context, found.state, -EINTR);
-    } else if (found.result == -EINTR) {
-        interrupted_call_finish(context, found.state, resume_after_eintr(&broken));
-    } else if (found.result > 0) {
-        interrupted_call_finish(context, found.state, resume_short_transfer(&broken, found.result));
-    }
+    long result;
+    if (found.state == CALL_RETURNED && found.result == -EINTR)
+        result = resume_after_eintr(&broken);
+    else if (found.state == CALL_RETURNED && found.result > 0)
+        result = resume_short_transfer(&broken, found.result);
+    else if (found.state == CALL_REWOUND && broken.call.number == SYS_restart_syscall)
+        result = restart_from_kernel_state(&broken);
+    else if (found.state == CALL_REWOUND && restarts_on_request(&broken.call) &&
+             pending_signal_forbids_restart(&broken) && program_handler_ran(&broken))
+        result = -EINTR;
+    else
+        return;
+    interrupted_call_finish(context, found.state, result);
+    if (record)
+        record->is_over = result == -EINTR || (found.state == CALL_RETURNED && found.result > 0);
 }

@@ -9,13 +9,14 @@
 /* What a wrapper of a libc call knows and a signal context does not. It lies in the wrapper's
    frame. Calls are resumed without one too, where that can be done exactly. */
 struct announced_call {
-    const struct announced_call *self;  /* a record that longjmp left behind soon loses this */
-    const struct announced_call *outer; /* of a call that a signal handler interrupted */
-    long number;
+    struct announced_call *self;  /* a record that longjmp left behind soon loses this */
+    struct announced_call *outer; /* of a call that a signal handler interrupted */
+    long number, first_argument;
     uint64_t started_ns;
+    bool is_over; /* a handler has settled on a result that looks unfinished */
 };
 
-extern INTERNAL __thread const struct announced_call *announced_call;
+extern INTERNAL __thread struct announced_call *announced_call;
 
 /* Set while an EINTR would be worse than a timeout that counts from the first stop. */
 extern INTERNAL __thread bool accepts_late_timeout;
@@ -35,8 +36,9 @@ static inline uint64_t call_start_ns(long number) {
     }
 }
 
-static inline void call_announce(struct announced_call *call, long number) {
-    *call = (struct announced_call){call, announced_call, number, call_start_ns(number)};
+static inline void call_announce(struct announced_call *call, long number, long first_argument) {
+    *call = (struct announced_call){call,           announced_call,        number,
+                                    first_argument, call_start_ns(number), false};
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     announced_call = call;
 }

@@ -54,7 +54,7 @@ static void note_thread(void *unused, const struct thread_state *thread) {
         stack = (struct range){current->start, current->end};
     if (thread->live_from >= stack.start && thread->live_from < stack.end &&
         stack.end <= current->end && !thread->on_signal_stack &&
-        !holds_inner_stack_base(thread->live_from, stack.end) &&
+        !holds_inner_stack_base(thread, stack.end) &&
         is_on_own_frames(thread, (struct range){max_size(stack.start, current->start), stack.end}))
         *use_of(current) = (struct stack_use){
             thread->id, {max_size(stack.start, current->start), thread->live_from}, stack.end};

@@ -1,5 +1,6 @@
 /* A stop ends no blocking call early, and the program's own signals still do. */
 #include "hazards/hazard.h"
+#include "support/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,15 +87,6 @@ static int empty_pipe(void) {
     return ends[0];
 }
 
-static long raw_poll(long ms) {
-    long result;
-    __asm__ volatile("mov %1, %%eax; syscall"
-                     : "=a"(result)
-                     : "i"(SYS_poll), "D"(0L), "S"(0L), "d"(ms)
-                     : "rcx", "r11", "memory");
-    return -result;
-}
-
 int __poll_chk(struct pollfd *set, nfds_t count, int ms, size_t room);
 
 static const sigset_t no_signals;
@@ -112,7 +104,7 @@ enum { NO_TIMEOUT = -1 };
 #define WAITS                                                                                     \
     WAIT(poll, 0, error_of(poll(NULL, 0, ms)))                                                    \
     WAIT(fortified_poll, 0, error_of(__poll_chk(NULL, 0, ms, 0)))                                 \
-    WAIT(raw_poll, 0, raw_poll(ms))                                                               \
+    WAIT(raw_poll, 0, -raw_poll(ms))                                                              \
     WAIT(ppoll, 0, error_of(ppoll(NULL, 0, TIMESPEC(ms), NULL)))                                  \
     WAIT(ppoll_with_mask, 0, error_of(ppoll(NULL, 0, TIMESPEC(ms), &no_signals)))                 \
     WAIT(select, 0, error_of(select(0, NULL, NULL, NULL, TIMEVAL(ms))))                           \

@@ -1,6 +1,7 @@
 /* A block survives wherever real programs keep their only pointer to it, and with all of these in
    use other leaks are still reclaimed. */
 #include "hazards/hazard.h"
+#include "support/machine.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -16,7 +17,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MOST_PLACES = 64 };
+#define PAGE getpagesize()
+enum { MOST_PLACES = 64 };
 
 typedef void put_function(char *block);
 static put_function *places[MOST_PLACES];
@@ -139,11 +141,9 @@ PLACE(as_the_result_of_an_unjoined_thread) {
 
 static void *hold_in_vector_register(void *hidden) {
     sem_post(&thread_is_ready);
-    __asm__ volatile("movq %0, %%xmm9; pcmpeqd %%xmm8, %%xmm8; pxor %%xmm8, %%xmm9\n"
-                     "1: mov $34, %%eax; syscall; jmp 1b" /* pause */
-                     :
-                     : "r"(hidden)
-                     : "xmm8", "xmm9");
+    invert_into_vector_register(hidden);
+    for (;;)
+        raw_pause(NULL);
     return NULL;
 }
 
@@ -154,15 +154,7 @@ PLACE(in_a_vector_register) {
 
 PLACE(scrambled_in_a_jmp_buf) {
     static jmp_buf saved;
-    /* glibc scrambles rbp. The other registers that it saves must not hold a plain copy. */
-    __asm__ volatile(
-        "sub $128, %%rsp; push %%rbp; push %%rbx; push %%r12; push %%r13; push %%r14; push %%r15\n"
-        "mov %%rsi, %%rbp; xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r13d, %%r13d\n"
-        "xor %%r14d, %%r14d; xor %%r15d, %%r15d; call _setjmp@PLT\n"
-        "pop %%r15; pop %%r14; pop %%r13; pop %%r12; pop %%rbx; pop %%rbp; add $128, %%rsp"
-        : "+S"(block), "+D"((void *){saved})
-        :
-        : "rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "memory");
+    save_scrambled(saved, block);
 }
 
 static char **map_page(int flags, int file) {
@@ -448,11 +440,7 @@ static void run_handler(void *stack) {
 }
 
 static void switch_by_hand(void *stack) {
-    __asm__ volatile(
-        "mov %%rsp, %%rbx; mov %0, %%rsp; call *%1; mov %%rbx, %%rsp"
-        :
-        : "r"(((uintptr_t)stack + INNER_STACK_BYTES) & -16), "r"(check_from_inner_stack)
-        : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
+    call_on_stack(check_from_inner_stack, (char *)stack + INNER_STACK_BYTES);
 }
 
 static void run_coroutine_in_block(void *unused) {

@@ -7,7 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, WRITABLE = PROT_READ | PROT_WRITE };
+#define PAGE getpagesize()
+enum { WRITABLE = PROT_READ | PROT_WRITE };
 
 static char *map(size_t size, int protection, int flags, int file) {
     char *start = mmap(NULL, size, protection, flags | MAP_NORESERVE, file, 0);

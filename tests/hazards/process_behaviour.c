@@ -1,5 +1,6 @@
 /* What a process can rely on with or without a collector in it. */
 #include "hazards/hazard.h"
+#include "support/machine.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -26,10 +27,7 @@ static int hold_block_forever(void *unused) {
     void *held = reveal(held_block);
     holding = true;
     for (;;)
-        __asm__ volatile("mov %1, %%eax; syscall"
-                         :
-                         : "b"(held), "i"(SYS_pause)
-                         : "rax", "rcx", "r11");
+        raw_pause(held);
     return 0;
 }
 
@@ -211,13 +209,14 @@ TEST(the_child_of_vfork_does_not_collect_behind_running_threads) {
 
 static char tiny_stack[16 * KIB];
 
+static void hold_block(void) {
+    hold_block_forever(NULL);
+}
+
 /* Waits with 256 bytes of stack to spare, as a goroutine may. */
 static void *hold_on_tiny_stack(void *unused) {
     sigaltstack(&(stack_t){.ss_sp = malloc(32 * KIB), .ss_size = 32 * KIB}, NULL);
-    __asm__ volatile("mov %0, %%rsp; call *%1"
-                     :
-                     : "r"((uintptr_t)(tiny_stack + sizeof tiny_stack) & -16),
-                       "r"(hold_block_forever));
+    call_on_stack(hold_block, tiny_stack + sizeof tiny_stack);
     return unused;
 }
 

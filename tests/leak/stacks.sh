@@ -65,7 +65,7 @@ a_coroutine() {
 a_stack_that_ends_in_a_guard_page() {
     check "$PROGRAMS/odd_stacks" switched_stack
     callers 77
-    expect_match '^lose switched_stack$' callers
+    expect_match '^lose call_on_stack switched_stack$' callers
 }
 
 generated_code_is_passed_over() {

@@ -1,5 +1,6 @@
 /* Starting and preventing cycles, their callbacks, statistics and settings. */
 #include "boehm/watch.h"
+#include "support/machine.h"
 
 #include <gc/gc_mark.h>
 #include <string.h>
@@ -220,18 +221,18 @@ TEST(a_request_for_incremental_collection_loses_nothing) {
     check_fates();
 }
 
-#ifdef __x86_64__
 TEST(pages_can_be_made_executable) {
     GC_set_pages_executable(1);
     GC_init();
     CHECK(GC_get_pages_executable());
-    static const unsigned char return_42[] = {0xb8, 42, 0, 0, 0, 0xc3};
+    static const unsigned char return_42[] = {CODE_RETURNING_42};
     for (size_t size = 16; size <= 256 * MIB; size *= 64) {
         char *code = (char *)GC_malloc_atomic(size) + size - 8;
-        CHECK_EQ(((int (*)(void))memcpy(code, return_42, sizeof return_42))(), 42);
+        memcpy(code, return_42, sizeof return_42);
+        __builtin___clear_cache(code, code + sizeof return_42);
+        CHECK_EQ(((int (*)(void))code)(), 42);
     }
 }
-#endif
 
 TEST(abort_on_oom_exits_with_a_message) {
     static struct check_outcome outcome;

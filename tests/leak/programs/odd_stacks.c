@@ -6,8 +6,9 @@
 #include <ucontext.h>
 
 #include "leak/scenarios.h"
+#include "support/machine.h"
 
-enum { SIZE = 77, STACK_SIZE = 64 << 10, GUARD_SIZE = 4096 };
+enum { SIZE = 77, STACK_SIZE = 64 << 10, GUARD_SIZE = 64 << 10 };
 
 OWN_FRAME static void lose(void) {
     use(malloc(SIZE));
@@ -44,18 +45,14 @@ static void coroutine(void) {
 
 /* The unwind tables of this function promise a frame above the top of the new stack. */
 OWN_FRAME static void switched_stack(void) {
-    __asm__ volatile("mov %%rsp, %%rbx; mov %0, %%rsp; call *%1; mov %%rbx, %%rsp"
-                     :
-                     : "r"(guarded_stack() + STACK_SIZE), "r"(lose)
-                     : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11",
-                       "memory");
+    call_on_stack(lose, guarded_stack() + STACK_SIZE);
 }
 
 OWN_FRAME static void generated_code(void) {
-    /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-    static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    static const unsigned char code[] = {CODE_CALLING_ARGUMENT};
     void *page = guarded_stack();
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     REQUIRE(mprotect(page, sizeof code, PROT_READ | PROT_EXEC) == 0);
     ((void (*)(void (*)(void)))page)(lose);
     use(page);

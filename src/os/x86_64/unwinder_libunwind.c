@@ -1,6 +1,6 @@
 /* One step with libunwind. It gets an address space of its own, because its local one takes the
    loader's lock and checks each read by writing to a pipe that the program may close or reuse. */
-#include "os/unwinder.h"
+#include "os/x86_64/unwinder.h"
 
 #include <stddef.h>
 

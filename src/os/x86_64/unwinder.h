@@ -1,25 +1,14 @@
 /* The two libraries that can read call-frame information, behind one question: given these
    registers, what were the caller's? Calls must not overlap. */
-#ifndef CGC_OS_UNWINDER_H
-#define CGC_OS_UNWINDER_H
+#ifndef CGC_OS_X86_64_UNWINDER_H
+#define CGC_OS_X86_64_UNWINDER_H
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <unwind.h>
-
-/* A function that is waiting for a call to return. */
-struct frame {
-    uintptr_t ip; /* the return address */
-    uintptr_t sp; /* as it will be after the return */
-    uintptr_t bp;
-};
+#include "os/frame_rule.h"
 
 /* Replaces `frame` by its caller, whose ip is 0 at the end of a stack. Every other register is
    taken to hold `others`. False if there is no information on the function. */
 typedef bool unwinder_step(struct frame *frame, uintptr_t others);
 
-/* Has the compiler's unwinder visit the active frames, if it can. */
-void compiler_unwinder_walk(_Unwind_Trace_Fn visit, void *context);
 /* Needs no loading, so it works before the first constructor has run. */
 unwinder_step compiler_unwinder_step;
 

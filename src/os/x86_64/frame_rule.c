@@ -2,14 +2,14 @@
    every word tells where it lies, so its answer shows which words it read. The program's own stack
    is never involved, and a frame that is not what it seems cannot cause a fault. */
 #include "os/frame_rule.h"
-#include "base/basics.h"
 
-#include <errno.h>
-#include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "os/instructions.h"
+#include "os/x86_64/unwinder.h"
+#include "os/zone.h"
 
 /* The made-up stack, from low to high: zeros, the echo, the stage, zeros. Each word of the stage
    and the echo holds its own address less STAGE_SIZE. The zeros take no memory; they make room for
@@ -25,15 +25,7 @@ enum {
 };
 
 static uintptr_t stage;
-
-/* The call reads its argument before it finds that it was asked to do nothing meaningful. */
-bool memory_is_readable(uintptr_t address) {
-    int saved_errno = errno;
-    uintptr_t word = align_down(address, sizeof word);
-    bool is_readable = syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof word) && errno == EINVAL;
-    errno = saved_errno;
-    return is_readable;
-}
+static unwinder_step *step = compiler_unwinder_step;
 
 static bool build_stage(void) {
     const size_t filled = 2 * (size_t)STAGE_SIZE;
@@ -57,12 +49,6 @@ static uintptr_t read_from(uintptr_t value) {
     return value + STAGE_SIZE;
 }
 
-static bool returns_from_signal(uintptr_t ip) {
-    static const uint8_t sigreturn[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
-    return memory_is_readable(ip + sizeof sigreturn - 1) &&
-           memcmp((const void *)ip, sigreturn, sizeof sigreturn) == 0;
-}
-
 static struct frame_rule rule_from_answer(struct frame asked, struct frame answer) {
     const struct frame_rule last = {.kind = RULE_LAST};
     if (read_from(answer.ip) != answer.sp - sizeof(uintptr_t))
@@ -81,7 +67,13 @@ static struct frame_rule rule_from_answer(struct frame asked, struct frame answe
     return last;
 }
 
-struct frame_rule frame_rule_learn(unwinder_step *step, uintptr_t ip) {
+void frame_rules_prefer_libunwind(void) {
+    unwinder_step *loaded = getauxval(AT_BASE) ? libunwind_load() : NULL;
+    if (loaded)
+        step = loaded;
+}
+
+struct frame_rule frame_rule_learn(uintptr_t ip) {
     if (!memory_is_readable(ip) || !(stage || build_stage()))
         return (struct frame_rule){.kind = RULE_LAST};
     if (returns_from_signal(ip))
@@ -90,7 +82,7 @@ struct frame_rule frame_rule_learn(unwinder_step *step, uintptr_t ip) {
     struct frame asked = {.ip = ip, .sp = stage + SP_AT, .bp = stage + BP_AT};
     struct frame answer = asked;
     if (!step(&answer, stage + OTHERS_AT))
-        return (struct frame_rule)GUESSED_RULE;
+        return (struct frame_rule){.kind = RULE_GUESSED};
     if (answer.sp > stage + STAGE_SIZE) { /* a large frame: try again with its top on the stage */
         asked.sp -= answer.sp - (stage + STAGE_SIZE);
         answer = asked;

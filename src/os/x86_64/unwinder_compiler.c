@@ -1,13 +1,10 @@
 /* One step with the compiler's unwinder. That can only start from its own caller, so the caller is
    a stub whose call-frame information claims that the frame in question called it. */
-#include "os/unwinder.h"
+#include "os/x86_64/unwinder.h"
 
 #include <stddef.h>
-#include <unwind.h>
 
-#include "base/lock.h"
-
-enum { DWARF_RBP = 6 };
+#include "os/compiler_unwinder.h"
 
 struct walk {
     struct frame *frame;
@@ -54,28 +51,14 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     }
     walk->frame->ip = _Unwind_GetIP(context);
     walk->frame->sp = _Unwind_GetCFA(context);
-    walk->frame->bp = _Unwind_GetGR(context, DWARF_RBP);
+    walk->frame->bp = _Unwind_GetGR(context, COLUMN_FP);
     walk->found_caller = true;
     return _URC_END_OF_STACK;
 }
 
-/* A static program has its tables only between constructors and destructors, and the unwinder
-   aborts without them. It sorts them on first use, calling malloc with a lock of its own held. */
-static bool has_tables(void) {
-    locks_held++;
-    bool found = _Unwind_FindEnclosingFunction((char *)has_tables + 1) != NULL;
-    locks_held--;
-    return found;
-}
-
-void compiler_unwinder_walk(_Unwind_Trace_Fn visit, void *context) {
-    if (has_tables())
-        _Unwind_Backtrace(visit, context);
-}
-
 bool compiler_unwinder_step(struct frame *frame, uintptr_t others) {
     struct walk walk = {.frame = frame};
-    if (has_tables())
+    if (unwinder_has_tables())
         backtrace_as_if_called_by(visit_frame, &walk, frame, others);
     return walk.found_caller;
 }
