@@ -29,6 +29,7 @@ include src/leak/leak.am
 include src/api/boehm/boehm.am
 include src/cli/cli.am
 include src/link.am
+include packaging/packaging.am
 
 include tests/support/support.am
 include tests/core/tests.am
@@ -39,6 +40,7 @@ include tests/protect/tests.am
 include tests/boehm/tests.am
 include tests/cli/tests.am
 include tests/faults/tests.am
+include tests/install/tests.am
 include bench/bench.am
 
 # These folders go into the tarball whole, so headers, scripts and data need no list.

@@ -36,5 +36,5 @@ AS_IF([test "$with_libunwind" != no],
     [AC_CHECK_HEADERS([libunwind.h], [],
         [AS_IF([test "$with_libunwind" = yes], [AC_MSG_ERROR([libunwind.h was not found])])])])
 
-AC_CONFIG_FILES([Makefile cgc.pc src/api/boehm/bdw-gc.pc])
+AC_CONFIG_FILES([Makefile packaging/cgc.pc src/api/boehm/bdw-gc.pc])
 AC_OUTPUT

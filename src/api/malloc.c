@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "alloc/caches.h"
+#include "api/guest.h"
 #include "base/log.h"
 #include "base/options.h"
 #include "collect/allocate.h"
@@ -28,6 +29,8 @@ static void *glibc_function(const char *name, const void *pointer) {
 }
 
 static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zeroed) {
+    if (UNLIKELY(is_guest))
+        return guest_allocate(size, alignment, zeroed);
     runtime_start();
     if (UNLIKELY(options.mode == MODE_LEAKS || options.diagnose))
         return tracking_allocate(size, alignment);

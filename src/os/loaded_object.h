@@ -8,6 +8,8 @@
 
 bool is_in_executable(uintptr_t address);
 bool are_in_one_object(uintptr_t one, uintptr_t other);
+/* The loader's name for the object at `address`, or NULL unless the one at `other` came first. */
+const char *name_if_loaded_after(uintptr_t address, uintptr_t other);
 
 /* Its file's absolute path, or the loader's name for it if /proc does not tell. */
 void loaded_object_path(const struct dl_find_object *object, char *path, size_t capacity);
