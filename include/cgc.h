@@ -48,6 +48,10 @@ void GC_gcollect(void);
    only sets start-up data aside, and a lost block is reclaimed by the second that sees it. In
    protect mode, releases the freed blocks that nothing points to. */
 void cgc_collect_malloc(void);
+/* Gives idle time to the collector: goes on with a cycle, or starts one that will soon be due, and
+   stops at `deadline`, a time on CLOCK_MONOTONIC. Returns 1 if work is left, else 0. */
+struct timespec;
+int cgc_collect_until(const struct timespec *deadline);
 /* Collection is off while GC_disable has been called more often than GC_enable. */
 void GC_disable(void);
 void GC_enable(void);
@@ -120,6 +124,10 @@ struct cgc_stats {
     size_t pause_longest_ns;  /* the longest single stop */
     size_t minor_collections; /* those of `collections` that judged only new blocks */
     size_t moved_bytes;       /* of movable objects, since the start */
+    size_t pauses;            /* stops of the program; a cycle in slices makes several */
+    size_t pause_median_ns;   /* percentiles of their lengths, at most 7% too high */
+    size_t pause_p90_ns;
+    size_t pause_p99_ns;
 };
 
 /* Fills the first `size` bytes of `stats`; pass sizeof *stats. Fields are only ever appended. */

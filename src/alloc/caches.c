@@ -143,22 +143,22 @@ bool block_is_cached(const struct block *block) {
     return false;
 }
 
-static void exempt(uintptr_t first_slot, uint64_t mask) {
+static void visit_slots(slot_visitor *visit, uintptr_t first_slot, uint64_t mask) {
     const struct page *page = page_of(first_slot);
     size_t slot = page_slot(page, first_slot);
-    heap.unreached[page->first_page][slot / 64] &= ~(mask << (slot % 64));
+    visit(&heap.spans[page->first_page], slot / 64, mask << (slot % 64));
 }
 
-void caches_exempt_slots(void) {
+void caches_visit_slots(slot_visitor *visit) {
     for (struct cache *cache = caches.first; cache; cache = cache->next) {
         for (size_t size_class = 1; cache->in_use && size_class < CLASS_COUNT; size_class++) {
             void **top = cache->stacks[size_class].top;
             for (void *block = cache->stacks[size_class].first; block; block = *--top)
-                exempt((uintptr_t)block, 1);
+                visit_slots(visit, (uintptr_t)block, 1);
             for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1) {
                 const struct slot_group *group = &cache->groups[lowest_bit(rows)][size_class];
                 if (group->mask)
-                    exempt(group->base, group->mask);
+                    visit_slots(visit, group->base, group->mask);
             }
         }
     }

@@ -22,8 +22,9 @@ struct cache *cache_for_freeing(void);
 /* Whether an allocated slot is really free, in a cache. For a malloc block this asks every thread;
    for another kind, only this one. */
 bool block_is_cached(const struct block *block);
-/* Clears the cached slots in heap.unreached. The world is stopped. */
-void caches_exempt_slots(void);
+/* Visits the cached slots, as masks for a word of their span's bitmaps. The world is stopped. */
+typedef void slot_visitor(const struct span *span, size_t word, uint64_t mask);
+void caches_visit_slots(slot_visitor *visit);
 /* In the child of a fork: frees what the other threads had cached. */
 void caches_drop_others(void);
 

@@ -1,5 +1,6 @@
 /* The calls that steer the collector and ask about it. */
 #include <string.h>
+#include <time.h>
 
 #include "cgc.h"
 #include "collect/cycle.h"
@@ -12,6 +13,15 @@
 EXPORT void cgc_collect_malloc(void) {
     runtime_start();
     cycle_run(POOL_MALLOC, false);
+}
+
+EXPORT int cgc_collect_until(const struct timespec *deadline) {
+    GC_init();
+    uint64_t deadline_ns = (uint64_t)deadline->tv_sec * 1000000000 + (uint64_t)deadline->tv_nsec;
+    while (monotonic_ns() < deadline_ns)
+        if (!cycle_run_until(deadline_ns))
+            return 0;
+    return LOAD_RELAXED(heap.cycle_is_open);
 }
 
 EXPORT void GC_add_roots(void *start, void *end) {
@@ -41,6 +51,10 @@ EXPORT void cgc_get_stats(struct cgc_stats *stats, size_t size) {
         .pause_total_ns = LOAD_RELAXED(totals.pause_total_ns),
         .pause_longest_ns = LOAD_RELAXED(totals.pause_longest_ns),
         .moved_bytes = LOAD_RELAXED(totals.moved_bytes),
+        .pauses = LOAD_RELAXED(totals.pauses),
+        .pause_median_ns = totals_pause_ns(500),
+        .pause_p90_ns = totals_pause_ns(900),
+        .pause_p99_ns = totals_pause_ns(990),
     };
     for (enum pool pool = 0; pool < POOL_COUNT; pool++) {
         now.allocated_bytes += totals_allocated(pool);

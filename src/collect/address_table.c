@@ -1,6 +1,8 @@
 /* The hash table behind finalizers and weak links. */
 #include "collect/address_table.h"
 
+#include <string.h>
+
 #include "os/meta.h"
 
 enum { LEAST_CAPACITY = 256, NEIGHBOURHOOD_BITS = 12 };
@@ -12,7 +14,7 @@ static uint32_t *bucket_of(const struct address_table *table, const void *key) {
 }
 
 static size_t bytes_for(size_t capacity) {
-    return capacity * (sizeof(struct address_entry) + sizeof(uint32_t));
+    return capacity * (sizeof(struct address_entry) + sizeof(uint32_t)) + capacity / 8;
 }
 
 static struct address_entry *insert(struct address_table *table, struct address_entry contents) {
@@ -24,6 +26,7 @@ static struct address_entry *insert(struct address_table *table, struct address_
     contents.next = *bucket;
     *entry = contents;
     *bucket = place;
+    bitmap_clear(table->settled, place - 1);
     table->count++;
     return entry;
 }
@@ -34,8 +37,15 @@ static bool resize(struct address_table *table, size_t capacity) {
         return false;
     struct address_table resized = {.entries = entries,
                                     .buckets = (uint32_t *)(entries + capacity),
+                                    .settled =
+                                        (uint64_t *)((uint32_t *)(entries + capacity) + capacity),
                                     .capacity = (uint32_t)capacity};
     FOR_EACH_ENTRY(entry, table) insert(&resized, *entry);
+    /* A full table has no vacancies, so its entries keep their numbers. */
+    if (table->count && table->count == table->capacity) {
+        memcpy(resized.settled, table->settled, table->capacity / 8);
+        resized.unsifted = table->unsifted;
+    }
     if (table->entries)
         meta_free(table->entries, bytes_for(table->capacity));
     *table = resized;
@@ -69,6 +79,24 @@ void address_table_remove(struct address_table *table, struct address_entry *ent
 }
 
 void address_table_trim(struct address_table *table) {
-    if (table->capacity > LEAST_CAPACITY && table->count < table->capacity / 8)
+    if (!table->unsifted && table->capacity > LEAST_CAPACITY && table->count < table->capacity / 8)
         resize(table, table->capacity / 2);
+}
+
+bool address_table_settle(struct address_table *table, struct marker *marker,
+                          bool (*is_settled)(struct marker *, const struct address_entry *)) {
+    while (table->unsifted < table->end) {
+        const struct address_entry *entry = &table->entries[table->unsifted];
+        if (!entry->key || is_settled(marker, entry))
+            bitmap_set(table->settled, table->unsifted);
+        if (++table->unsifted % 1024 == 0 && marker_is_late(marker))
+            return false;
+    }
+    return true;
+}
+
+void address_table_unsettle(struct address_table *table) {
+    if (table->unsifted)
+        memset(table->settled, 0, align_up(table->unsifted, 64) / 8);
+    table->unsifted = 0;
 }

@@ -4,7 +4,7 @@
 #ifndef CGC_COLLECT_ADDRESS_TABLE_H
 #define CGC_COLLECT_ADDRESS_TABLE_H
 
-#include "base/basics.h"
+#include "mark/marker.h"
 
 struct address_entry {
     void *key;     /* NULL in a vacant entry */
@@ -17,6 +17,9 @@ struct address_entry {
 struct address_table {
     struct address_entry *entries;
     uint32_t *buckets; /* as many as there is room for entries */
+    /* A bit for each entry that the open cycle need not look at again. Adding one clears it. */
+    uint64_t *settled;
+    uint32_t unsifted; /* where address_table_settle goes on */
     uint32_t capacity; /* a power of two */
     uint32_t end;      /* no entry from here on has been used */
     uint32_t count;
@@ -31,17 +34,27 @@ void address_table_remove(struct address_table *table, struct address_entry *ent
 /* Releases the memory of a table that has become mostly empty. */
 void address_table_trim(struct address_table *table);
 
-/* The first entry in use from `entry` on, or NULL. */
+/* Settles the entries that `is_settled` accepts, over as many slices as it takes. */
+bool address_table_settle(struct address_table *table, struct marker *marker,
+                          bool (*is_settled)(struct marker *, const struct address_entry *));
+void address_table_unsettle(struct address_table *table);
+
+/* The first entry in use from number `index` on, or NULL. */
 static inline struct address_entry *address_table_next(const struct address_table *table,
-                                                       struct address_entry *entry) {
-    for (; entry != table->entries + table->end; entry++)
-        if (entry->key)
-            return entry;
+                                                       size_t index, bool unsettled) {
+    for (; index < table->end; index++) {
+        if (unsettled && bitmap_test(table->settled, index))
+            index = bitmap_find(table->settled, index, table->end, false) - 1;
+        else if (table->entries[index].key)
+            return &table->entries[index];
+    }
     return NULL;
 }
 
-#define FOR_EACH_ENTRY(entry, table)                                                            \
-    for (struct address_entry * (entry) = address_table_next(table, (table)->entries); (entry); \
-         (entry) = address_table_next(table, (entry) + 1))
+#define FOR_ENTRIES(entry, table, unsettled)                                                \
+    for (struct address_entry * (entry) = address_table_next(table, 0, unsettled); (entry); \
+         (entry) = address_table_next(table, (size_t)((entry) - (table)->entries) + 1, unsettled))
+#define FOR_EACH_ENTRY(entry, table) FOR_ENTRIES(entry, table, false)
+#define FOR_EACH_UNSETTLED(entry, table) FOR_ENTRIES(entry, table, true)
 
 #endif

@@ -34,8 +34,17 @@ bool finalizers_exchange(void *block, enum finalizer_order order, struct finaliz
     return true;
 }
 
+static bool is_settled(struct marker *marker, const struct address_entry *entry) {
+    keep_block(marker, entry->extra);
+    return fate_of(entry->key) == FATE_REACHED;
+}
+
+bool finalizers_settle(struct marker *marker) {
+    return address_table_settle(&finalizers.registered, marker, is_settled);
+}
+
 void finalizers_mark_roots(struct marker *marker) {
-    FOR_EACH_ENTRY(entry, &finalizers.registered) keep_block(marker, entry->extra);
+    FOR_EACH_UNSETTLED(entry, &finalizers.registered) keep_block(marker, entry->extra);
     block_queue_mark(&finalizers.ready, marker, 0);
 }
 
@@ -52,7 +61,7 @@ static void mark_contents_but_self(struct marker *marker, const struct block *bl
    only a warning, so it is done for the first few. */
 static void hold_back_contents(struct marker *marker) {
     size_t traced = 0;
-    FOR_EACH_ENTRY(entry, &finalizers.registered) {
+    FOR_EACH_UNSETTLED(entry, &finalizers.registered) {
         struct block block;
         if (entry->flags == FINALIZE_UNORDERED || !heap_find_block((uintptr_t)entry->key, &block) ||
             !block_is_unreached(&block))
@@ -85,7 +94,7 @@ static bool make_ready(struct address_entry *entry) {
  */
 static void select_unreached(struct marker *marker, bool unreachable_sort) {
     size_t waiting = block_queue_length(&finalizers.ready);
-    FOR_EACH_ENTRY(entry, &finalizers.registered) {
+    FOR_EACH_UNSETTLED(entry, &finalizers.registered) {
         if ((entry->flags == FINALIZE_UNREACHABLE) != unreachable_sort)
             continue;
         enum fate fate = fate_of(entry->key);

@@ -32,6 +32,8 @@ extern INTERNAL struct finalizers finalizers;
    function gets that same pointer. False without memory. */
 bool finalizers_exchange(void *block, enum finalizer_order order, struct finalizer *finalizer);
 
+/* Part-way through a long marking: sets aside the entries of blocks that are marked already. */
+bool finalizers_settle(struct marker *marker);
 void finalizers_mark_roots(struct marker *marker);
 /* After marking: queues the finalizers that are ready, and marks all that any finalizer needs. */
 void finalizers_select(struct marker *marker);

@@ -1,46 +1,194 @@
 /* The phases of a cycle over GC_* blocks. */
 #include "collect/gc_cycle.h"
 
+#include <string.h>
+
+#include "collect/finalizers.h"
 #include "collect/generations.h"
 #include "collect/pacer.h"
+#include "collect/slice_pacer.h"
 #include "collect/sweep.h"
-#include "heap/arena.h"
+#include "collect/weak_links.h"
+#include "heap/page_runs.h"
+#include "world/changes.h"
 #include "world/roots.h"
 
+/* Tables with fewer entries in all are walked in the last slice of the marking. */
+enum { MANY_ENTRIES = 4096 };
+
 struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
+
+static struct {
+    bool minor;
+    /* Before any block was kept only for its finalizer, since that buys no room. */
+    size_t scanned_bytes, finalized_bytes;
+} gc;
 
 static void call(void (*hook)(struct marker *), struct marker *marker) {
     if (hook)
         hook(marker);
 }
 
-void gc_cycle_judge(struct marker *marker, void *automatic) {
-    bool minor = pacer_begin_gc(automatic, !LOAD_RELAXED(gc_client.forbids_minor_cycles));
-    generations_begin(minor);
+static bool is_ignored(const struct span *span) {
+    return span->kind == KIND_MALLOC && !(gc_client.root_scope & ROOTS_MAPPINGS);
+}
+
+static bool holds_references(const struct span *span) {
+    return kinds[span->kind].has_pointers && !is_ignored(span);
+}
+
+static bool begin(struct marker *marker) {
+    gc.minor = pacer_begin_gc(cycle.automatic, !LOAD_RELAXED(gc_client.forbids_minor_cycles));
+    cycle.seems_long |= cycle.sliced && finalizers.registered.count + short_links.table.count +
+                                                long_links.table.count >
+                                            MANY_ENTRIES;
+    if (gc.minor)
+        marker_start_narrowing();
     call(gc_client.before_marking, marker);
-    mark_pool(marker, POOL_UNCOLLECTABLE);
-    if (gc_client.root_scope & ROOTS_MAPPINGS)
-        mark_pool(marker, POOL_MALLOC);
-    if (minor)
-        generations_scan_old(marker);
+    return true;
+}
+
+static void snapshot(struct marker *marker, struct span *span) {
+    (void)marker;
+    if (is_ignored(span))
+        memset(span_unreached(span), 0, sizeof(slot_bits));
+    else
+        span_unreach_all(span);
+    if (span_pool(span) == POOL_COLLECTED && generations_begin(span, gc.minor) && gc.minor)
+        marker_search_span(span);
+}
+
+static bool make_blocks_unreached(struct marker *marker) {
+    return take_snapshot(marker, snapshot);
+}
+
+/* Until all root blocks are marked, the marker could come to one through a pointer, and would then
+   take its weak slots for strong. */
+static void mark_if_root(struct marker *marker, struct span *span) {
+    if (span_pool(span) != POOL_COLLECTED)
+        mark_slots(marker, span, span->allocated);
+    else if (gc.minor)
+        generations_scan_old(marker, span);
+    if (!weak_links_have_root_slots() && !marker_is_late(marker))
+        marker_drain_if_long(marker);
+}
+
+static bool mark_root_blocks(struct marker *marker) {
+    marker_skip_weak_slots(marker, weak_links_have_root_slots() ? weak_links_hold : NULL);
+    return walk_spans(marker, mark_if_root);
+}
+
+static void mark_from_roots(struct marker *marker) {
+    marker_skip_weak_slots(marker, weak_links_have_root_slots() ? weak_links_hold : NULL);
     if (gc_client.visit_root)
         roots_visit(gc_client.root_scope, gc_client.visit_root, marker);
     else
         mark_roots(marker, gc_client.root_scope);
     call(gc_client.mark_more_roots, marker);
-    marker_drain(marker);
-    /* What could not be read may point to anything. */
-    if (!roots_complete())
-        mark_pool(marker, POOL_COLLECTED);
-    /* What is marked from here on is kept only for its finalizer, and buys no room. */
-    size_t scanned_bytes = marker_scanned_bytes(marker);
-    size_t live_bytes = pool_bytes(POOL_COLLECTED) - unreached_bytes(POOL_COLLECTED);
+}
+
+/* No page tells of a change to what a mark procedure reads outside its block. */
+static void run_mark_procedures_again(struct marker *marker) {
+    uint32_t wanted = 0;
+    for (unsigned kind = 0; kind < KIND_LIMIT; kind++)
+        wanted |= (uint32_t)kinds[kind].scans_elsewhere << kind;
+    for (size_t page = 1; wanted && page < heap.size >> HEAP_PAGE_SHIFT; page++) {
+        if (heap.pages[page].first_page != page || !(wanted >> heap.pages[page].kind & 1))
+            continue;
+        const struct span *span = &heap.spans[page];
+        slot_bits marked;
+        for (size_t word = 0; word < span_words(span); word++)
+            marked[word] = span->allocated[word] & ~span_unreached(span)[word];
+        mark_slot_contents(marker, span, marked);
+    }
+}
+
+static void mark_from_everything(struct marker *marker) {
+    mark_from_roots(marker);
+    if (changes_are_cut_short())
+        return;
+    finalizers_mark_roots(marker);
+    if (cycle.interrupted)
+        run_mark_procedures_again(marker);
+}
+
+static bool mark_roots_early(struct marker *marker) {
+    return !cycle.seems_long || trace_once(marker, mark_from_roots);
+}
+
+/* Most blocks are marked by now, and the last slice need not look at their entries. */
+static bool settle_tables(struct marker *marker) {
+    return !cycle.seems_long ||
+           (marker_drain(marker) && finalizers_settle(marker) && weak_links_settle(marker));
+}
+
+static bool finish_marking(struct marker *marker) {
+    static const struct tracing tracing = {mark_from_everything, marker_drain, holds_references};
+    if (!catch_up(marker, &tracing))
+        return false;
+    if (!roots_complete()) {
+        cycle_skip_the_rest();
+        return true;
+    }
+    uint64_t deadline_ns = marker_set_deadline(marker, 0);
+    bool counts = finalizers.registered.count && !cycle.seems_long;
+    gc.scanned_bytes = marker_scanned_bytes(marker);
+    gc.finalized_bytes = counts ? unreached_bytes(POOL_COLLECTED) : 0;
     call(gc_client.after_marking, marker);
     marker_drain(marker);
-    if (!roots_complete())
-        return;
-    if (gc_client.move_objects)
-        gc_client.move_objects(marker, automatic, minor);
-    sweep(POOL_COLLECTED);
-    pacer_plan_gc(live_bytes, scanned_bytes);
+    gc.finalized_bytes = counts ? gc.finalized_bytes - unreached_bytes(POOL_COLLECTED)
+                                : marker_scanned_bytes(marker) - gc.scanned_bytes;
+    marker_set_deadline(marker, deadline_ns);
+    cycle.judged = roots_complete();
+    if (!cycle.judged)
+        cycle_skip_the_rest();
+    return true;
 }
+
+static bool move_objects(struct marker *marker) {
+    marker_skip_weak_slots(marker, NULL);
+    if (gc_client.move_objects && !cycle.sliced)
+        gc_client.move_objects(marker, cycle.automatic, gc.minor);
+    return true;
+}
+
+static void sweep_if_collected(struct marker *marker, struct span *span) {
+    (void)marker;
+    if (span_pool(span) == POOL_COLLECTED)
+        sweep_span(span);
+}
+
+static bool reclaim(struct marker *marker) {
+    return walk_spans(marker, sweep_if_collected);
+}
+
+static bool plan_room(struct marker *marker) {
+    (void)marker;
+    pacer_end_gc(gc.finalized_bytes, gc.scanned_bytes,
+                 cycle.interrupted ? slices_allocated_bytes() : 0);
+    return true;
+}
+
+static bool return_memory(struct marker *marker) {
+    while (page_runs_trim())
+        if (marker_is_late(marker))
+            return false;
+    pacer_plan_gc();
+    return true;
+}
+
+phase *const gc_cycle_phases[] = {
+    begin,
+    start_tracking,
+    make_blocks_unreached,
+    mark_root_blocks,
+    mark_roots_early,
+    settle_tables,
+    finish_marking, /* and select finalizers, and clear weak links */
+    move_objects,
+    stop_tracking,
+    reclaim,
+    plan_room,
+    return_memory,
+    NULL,
+};

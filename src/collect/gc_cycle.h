@@ -2,7 +2,10 @@
 #ifndef CGC_COLLECT_GC_CYCLE_H
 #define CGC_COLLECT_GC_CYCLE_H
 
-#include "mark/marker.h"
+#include "collect/phases.h"
+
+/* The steps of each stop that a cycle makes. The world is stopped in the middle two. */
+enum stop_event { WORLD_STOPPING, WORLD_STOPPED, WORLD_RESUMING, WORLD_RESUMED };
 
 /* What the layer above adds to a cycle. Any function may be NULL. */
 struct gc_client {
@@ -14,12 +17,13 @@ struct gc_client {
     range_visitor *visit_root;
     /* No cycle of either sort runs while this is above zero. */
     const int *disabled;
-    /* With cycle_lock held: before the world is stopped, where false calls the cycle off, and after
-       it has been resumed. */
+    /* With cycle_lock held: before the first stop, where false calls the cycle off, and after the
+       last. */
     bool (*before_cycle)(bool automatic);
-    void (*end_cycle)(bool completed);
-    /* With the world stopped: before any root is read, to add roots, and once all that is
-       reachable is marked. Whatever the last leaves unreached is reclaimed. */
+    void (*end_cycle)(bool completed, uint64_t cost_ns);
+    void (*on_stop)(enum stop_event event, struct marker *marker);
+    /* With the world stopped: before any root is read, to add roots (in each pass), and once all
+       that is reachable is marked. Whatever the last leaves unreached is reclaimed. */
     void (*before_marking)(struct marker *marker);
     void (*mark_more_roots)(struct marker *marker);
     void (*after_marking)(struct marker *marker);
@@ -32,7 +36,6 @@ struct gc_client {
 
 extern INTERNAL struct gc_client gc_client;
 
-/* `automatic` is NULL if the program asked for the cycle, which is then a full one. */
-void gc_cycle_judge(struct marker *marker, void *automatic);
+extern INTERNAL phase *const gc_cycle_phases[];
 
 #endif

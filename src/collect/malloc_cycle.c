@@ -23,7 +23,11 @@ static struct {
     bool has_condemned;
 } policy;
 
-#define FOR_EACH_MALLOC_SPAN(span) FOR_EACH_SPAN(span) if ((span)->kind == KIND_MALLOC)
+/* Of the cycle under way. */
+static struct tally {
+    size_t judged, reached, lost; /* bytes */
+    bool eager, any_lost, searched;
+} tally;
 
 bool malloc_cycle_stop_reclaiming(const char *reason) {
     const char *none = NULL;
@@ -59,106 +63,194 @@ void malloc_cycle_keep(const struct block *block) {
     lock_release(&arena->lock);
 }
 
-static void keep_start_up_blocks(void) {
-    FOR_EACH_MALLOC_SPAN(span) {
-        span->has_verdicts = true;
-        for (size_t word = 0; word < span_words(span); word++)
-            span_verdicts(span)->kept[word] |= span_unreached(span)[word];
-    }
+static void make_unreached(struct marker *marker, struct span *span) {
+    (void)marker;
+    span_unreach_all(span);
 }
 
-/* A slot that is free again must not pass the privilege on. */
-static void forget_freed_kept_blocks(void) {
-    FOR_EACH_MALLOC_SPAN(span) {
-        for (size_t word = 0; span->has_verdicts && word < span_words(span); word++)
-            span_verdicts(span)->kept[word] &= span_unreached(span)[word];
-    }
-}
-
-static void mark_kept_blocks(struct marker *marker) {
-    FOR_EACH_MALLOC_SPAN(span) {
-        if (span->has_verdicts)
-            mark_slots(marker, span, span_verdicts(span)->kept);
-    }
-    marker_drain(marker);
-}
-
-/* Condemns the unreached blocks, and marks from those that were not condemned before: they are
-   kept for now, so what they point to is too. What stays unreached has had its two cycles. */
-static void condemn(struct marker *marker, bool searched) {
-    policy.has_condemned = false;
-    FOR_EACH_MALLOC_SPAN(span) {
-        struct verdicts *verdicts = span_verdicts(span);
-        slot_bits newly;
-        uint64_t any = 0;
-        for (size_t word = 0; word < span_words(span); word++)
-            any |= searched ? span_unreached(span)[word] : 0;
-        if (!any && !span->has_verdicts)
-            continue;
-        for (size_t word = 0; word < span_words(span); word++) {
-            uint64_t lost = searched ? span_unreached(span)[word] : 0;
-            newly[word] = lost & ~verdicts->condemned[word];
-            verdicts->condemned[word] = lost;
-        }
-        span->has_verdicts = true;
-        policy.has_condemned |= any != 0;
-        mark_slots(marker, span, newly);
-    }
-    marker_drain(marker);
-}
-
-/* Watches for the program freeing a block that stays condemned. */
-static void settle_verdicts(bool reclaiming) {
-    FOR_EACH_MALLOC_SPAN(span) {
-        struct verdicts *verdicts = span_verdicts(span);
-        uint64_t any = 0;
-        for (size_t word = 0; span->has_verdicts && word < span_words(span); word++) {
-            uint64_t lost = span_unreached(span)[word] & verdicts->condemned[word];
-            if (options.audit)
-                verdicts->doomed[word] |= lost;
-            if (reclaiming)
-                verdicts->condemned[word] &= ~lost;
-            any |= verdicts->condemned[word] |= verdicts->doomed[word];
-        }
-        span_watch_frees(span, any);
-    }
-}
-
-void malloc_cycle_judge(struct marker *marker, void *unused) {
-    (void)unused;
+static bool begin(struct marker *marker) {
+    (void)marker;
     const char *hider = hider_among(roots_maps());
     if (hider) {
         malloc_cycle_stop_reclaiming(hider);
-        return;
+        cycle_skip_the_rest();
     }
-    if (!policy.started) {
-        policy.started = true;
-        keep_start_up_blocks();
-        pacer_plan_malloc(0, 0);
-        return;
-    }
-    forget_freed_kept_blocks();
-    size_t judged = unreached_bytes(POOL_MALLOC);
-    mark_pool(marker, POOL_COLLECTED);
-    mark_pool(marker, POOL_UNCOLLECTABLE);
-    finalizers_mark_roots(marker);
+    tally = (struct tally){.eager = options.stress || options.audit || policy.has_condemned ||
+                                    !usage_over_budget(POOL_MALLOC, KILOBYTES(64))};
+    return true;
+}
+
+static bool make_blocks_unreached(struct marker *marker) {
+    return take_snapshot(marker, make_unreached);
+}
+
+static void keep_if_malloc(struct marker *marker, struct span *span) {
+    (void)marker;
+    span->has_verdicts |= span->kind == KIND_MALLOC;
+    for (size_t word = 0; span->kind == KIND_MALLOC && word < span_words(span); word++)
+        span_verdicts(span)->kept[word] |= span_unreached(span)[word];
+}
+
+static bool keep_start_up_blocks(struct marker *marker) {
+    if (policy.started)
+        return true;
+    if (!walk_spans(marker, keep_if_malloc))
+        return false;
+    policy.started = true;
+    pacer_plan_malloc(0, 0);
+    cycle_skip_the_rest();
+    return true;
+}
+
+static void mark_unless_malloc(struct marker *marker, struct span *span) {
+    if (span->kind == KIND_MALLOC)
+        tally.judged += span_unreached_bytes(span);
+    else
+        mark_slots(marker, span, span->allocated);
+}
+
+static bool mark_other_pools(struct marker *marker) {
+    return walk_spans(marker, mark_unless_malloc);
+}
+
+static void mark_ordinary_roots(struct marker *marker) {
     mark_roots(marker, ROOTS_ORDINARY);
-    marker_drain(marker);
-    size_t lost = unreached_bytes(POOL_MALLOC), reached = judged - lost;
-    if (lost) {
-        mark_kept_blocks(marker);
-        lost = unreached_bytes(POOL_MALLOC);
+    finalizers_mark_roots(marker);
+}
+
+/* In slices this may miss blocks. The rescue looks everywhere again, and does not. */
+static bool mark_roots_once(struct marker *marker) {
+    return trace_once(marker, mark_ordinary_roots);
+}
+
+static void count_lost(struct marker *marker, struct span *span) {
+    (void)marker;
+    if (span->kind == KIND_MALLOC)
+        tally.lost += span_unreached_bytes(span);
+}
+
+static bool count_reached_blocks(struct marker *marker) {
+    if (!walk_spans(marker, count_lost))
+        return false;
+    tally.reached = tally.judged - min_size(tally.lost, tally.judged);
+    tally.any_lost = tally.lost;
+    tally.lost = 0;
+    return true;
+}
+
+static void mark_if_kept(struct marker *marker, struct span *span) {
+    if (span->has_verdicts)
+        mark_slots(marker, span, span_verdicts(span)->kept);
+}
+
+static bool mark_kept_blocks(struct marker *marker) {
+    return !tally.any_lost || walk_spans(marker, mark_if_kept);
+}
+
+static bool decide_on_rescue(struct marker *marker) {
+    if (tally.any_lost && !walk_spans(marker, count_lost))
+        return false;
+    tally.searched =
+        tally.lost > (tally.eager ? 0 : max_size(WORTH_RECLAIMING, tally.reached / 32));
+    policy.has_condemned = false;
+    if (tally.searched)
+        rescue_begin(marker);
+    return true;
+}
+
+static bool track_for_rescue(struct marker *marker) {
+    return !tally.searched || start_tracking(marker);
+}
+
+static bool search_marked_blocks(struct marker *marker) {
+    return !tally.searched || rescue_from_blocks(marker);
+}
+
+static bool search_roots(struct marker *marker) {
+    if (tally.searched && !rescue_from_roots(marker))
+        return false;
+    tally.searched = tally.searched && rescue_end(marker) && roots_complete();
+    return true;
+}
+
+static bool may_condemn(void) {
+    return tally.searched && roots_complete() && malloc_cycle_wanted();
+}
+
+/* Blocks that were not condemned before are kept for now, so what they point to is too. What then
+   stays unreached has had its two cycles. */
+static void condemn_unreached(struct marker *marker, struct span *span) {
+    struct verdicts *verdicts = span_verdicts(span);
+    bool condemns = may_condemn() && span->kind == KIND_MALLOC && span_unreached_bytes(span);
+    if (!condemns && !span->has_verdicts)
+        return;
+    slot_bits newly;
+    for (size_t word = 0; word < span_words(span); word++) {
+        /* A block may have been given away since the kept ones were marked. */
+        uint64_t lost = condemns ? span_unreached(span)[word] : 0;
+        newly[word] = lost & (~verdicts->condemned[word] | verdicts->kept[word]);
+        verdicts->condemned[word] = lost & ~verdicts->kept[word];
     }
-    bool eager = options.stress || options.audit || policy.has_condemned ||
-                 !usage_over_budget(POOL_MALLOC, KILOBYTES(64));
-    bool searched = lost > (eager ? 0 : max_size(WORTH_RECLAIMING, reached / 32));
-    searched = searched && rescue(marker) && roots_complete() && malloc_cycle_wanted();
-    condemn(marker, searched);
-    bool reclaiming = searched && roots_complete() && !options.audit;
-    settle_verdicts(reclaiming);
+    span->has_verdicts = true;
+    policy.has_condemned |= condemns;
+    /* Between slices, the program may free one of them. */
+    if (condemns)
+        span_watch_frees(span, true);
+    mark_slots(marker, span, newly);
+}
+
+static bool condemn(struct marker *marker) {
+    return walk_spans(marker, condemn_unreached);
+}
+
+/* Watches for the program freeing a block that stays condemned. */
+static void settle_verdicts(struct marker *marker, struct span *span) {
+    (void)marker;
+    if (span->kind != KIND_MALLOC || !span->has_verdicts)
+        return;
+    struct verdicts *verdicts = span_verdicts(span);
+    bool reclaiming = may_condemn() && !options.audit;
+    uint64_t any = 0;
+    for (size_t word = 0; word < span_words(span); word++) {
+        uint64_t lost = span_unreached(span)[word] &= verdicts->condemned[word];
+        if (options.audit)
+            verdicts->doomed[word] |= lost;
+        if (reclaiming)
+            verdicts->condemned[word] &= ~lost;
+        any |= verdicts->condemned[word] |= verdicts->doomed[word];
+    }
+    span_watch_frees(span, any);
     if (reclaiming) {
-        sweep(POOL_MALLOC);
+        sweep_span(span);
         cache_start_scrubbing();
     }
-    pacer_plan_malloc(reached, marker_scanned_bytes(marker));
 }
+
+static bool reclaim(struct marker *marker) {
+    cycle.judged = roots_complete();
+    if (!walk_spans(marker, settle_verdicts))
+        return false;
+    pacer_plan_malloc(tally.reached, marker_scanned_bytes(marker));
+    return true;
+}
+
+phase *const malloc_cycle_phases[] = {
+    begin,
+    make_blocks_unreached,
+    keep_start_up_blocks,
+    mark_other_pools,
+    mark_roots_once,
+    marker_drain,
+    count_reached_blocks,
+    mark_kept_blocks,
+    marker_drain,
+    decide_on_rescue,
+    track_for_rescue,
+    search_marked_blocks,
+    search_roots,
+    stop_tracking,
+    condemn,
+    marker_drain,
+    reclaim,
+    NULL,
+};

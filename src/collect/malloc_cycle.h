@@ -2,10 +2,10 @@
 #ifndef CGC_COLLECT_MALLOC_CYCLE_H
 #define CGC_COLLECT_MALLOC_CYCLE_H
 
-#include "mark/marker.h"
+#include "collect/phases.h"
 
 bool malloc_cycle_wanted(void);
-void malloc_cycle_judge(struct marker *marker, void *unused);
+extern INTERNAL phase *const malloc_cycle_phases[];
 
 /* Call before a block with verdicts is freed or resized: the program still had a pointer to it. */
 void malloc_cycle_note_use(const struct block *block);

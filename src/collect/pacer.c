@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "base/options.h"
+#include "collect/phases.h"
 #include "collect/totals.h"
 #include "heap/arena.h"
 #include "heap/page_runs.h"
@@ -25,6 +26,8 @@ enum { MOST_MINORS = 24, MOST_FULLS_OWED = 15 };
 #define LEAST_GC_GROWTH MEGABYTES(1)
 #define LEAST_MALLOC_GROWTH MEGABYTES(64)
 #define SMALL_GC_HEAP MEGABYTES(8)
+/* Arenas report their counts in steps of about this. */
+#define LEAST_GAP KILOBYTES(32)
 #define AUDIT_INTERVAL KILOBYTES(256)
 
 static struct {
@@ -40,10 +43,10 @@ static struct {
     size_t minors;
     size_t penalty, fulls_owed; /* periods to go without minor cycles, after one did not pay */
     bool minor, minor_is_next, requested;
-    uint64_t started_ns, ended_ns;
+    uint64_t ended_ns;
     double program_ns; /* spent outside cycles lately, in allocating this many bytes: */
     size_t allocated;
-    size_t bytes_before, bytes_after;
+    size_t bytes_before, bytes_after, scanned_bytes;
 } period;
 
 static size_t interval(enum pool pool) {
@@ -75,6 +78,15 @@ bool pacer_is_due(enum pool pool, size_t more) {
                                                                : is_full || is_time;
 }
 
+bool pacer_is_near(void) {
+    return 2 * pool_bytes(POOL_COLLECTED) >
+           period.bytes_after + (size_t)usage[POOL_COLLECTED].budget;
+}
+
+void pacer_hasten(void) {
+    STORE_RELAXED(pacer.countdown[POOL_COLLECTED], -1);
+}
+
 void pacer_count(enum pool pool, size_t bytes) {
     if (interval(pool))
         ADD_RELAXED(pacer.countdown[pool], -(ptrdiff_t)bytes);
@@ -87,10 +99,9 @@ void pacer_charge(size_t bytes) {
 bool pacer_begin_gc(bool automatic, bool may_be_minor) {
     period.minor = automatic && may_be_minor && period.minor_is_next;
     period.requested = !automatic;
-    period.started_ns = monotonic_ns();
     period.bytes_before = pool_bytes(POOL_COLLECTED);
     if (period.ended_ns && period.bytes_before > period.bytes_after) {
-        period.program_ns += (double)(period.started_ns - period.ended_ns);
+        period.program_ns += (double)(monotonic_ns() - period.ended_ns);
         period.allocated += period.bytes_before - period.bytes_after;
     }
     return period.minor;
@@ -159,26 +170,34 @@ static void continue_period(size_t used, uint64_t cost_ns) {
     period.minor_is_next = paid && period.minors < MOST_MINORS;
 }
 
-void pacer_plan_gc(size_t reached_bytes, size_t scanned_bytes) {
-    size_t used = pool_bytes(POOL_COLLECTED);
-    period.ended_ns = monotonic_ns();
-    uint64_t cost_ns = period.ended_ns - period.started_ns;
+void pacer_end_gc(size_t finalized_bytes, size_t scanned_bytes, size_t unjudged_bytes) {
+    size_t used = pool_bytes(POOL_COLLECTED), live = used - min_size(unjudged_bytes, used);
     if (period.minor)
-        continue_period(used, cost_ns);
+        continue_period(live, cycle_cost_ns());
     else
-        begin_period(used, reached_bytes, scanned_bytes, cost_ns);
+        begin_period(live, live - min_size(finalized_bytes, live), scanned_bytes, cycle_cost_ns());
     /* Stress must try both sorts, whatever they cost. */
     if (options.stress)
         period.minor_is_next = !period.minor;
-    size_t room = period.limit - min_size(used, period.limit);
-    period.bytes_after = used;
+    period.bytes_after = live;
+    period.scanned_bytes = scanned_bytes;
     STORE_RELAXED(totals.live_bytes, used);
+    totals.minor_collections += period.minor;
+    page_runs_expect(period.limit - min_size(live, period.limit));
+}
+
+void pacer_plan_gc(void) {
+    period.ended_ns = monotonic_ns();
     STORE_RELAXED(totals.allocated_at_last_cycle,
                   totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE));
-    totals.minor_collections += period.minor;
-    plan(POOL_COLLECTED, room, scanned_bytes);
-    page_runs_expect(room);
-    page_runs_trim();
+    plan(POOL_COLLECTED, period.limit - min_size(pool_bytes(POOL_COLLECTED), period.limit),
+         period.scanned_bytes);
+}
+
+void pacer_plan_slice(enum pool pool, size_t growth) {
+    ptrdiff_t budget = LOAD_RELAXED(usage[pool].bytes) + (ptrdiff_t)growth;
+    STORE_RELAXED(usage[pool].budget, growth < LEAST_GAP ? PTRDIFF_MIN / 2 : budget);
+    STORE_RELAXED(pacer.countdown[pool], (ptrdiff_t)interval(pool));
 }
 
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes) {
@@ -201,7 +220,7 @@ void pacer_postpone(enum pool pool, bool briefly) {
 
 void pacer_set_floor(size_t bytes) {
     pacer.floor = min_size(bytes, PTRDIFF_MAX / 2);
-    if ((ptrdiff_t)pacer.floor > usage[POOL_COLLECTED].budget)
+    if (!cycle.next && (ptrdiff_t)pacer.floor > usage[POOL_COLLECTED].budget)
         STORE_RELAXED(usage[POOL_COLLECTED].budget, (ptrdiff_t)pacer.floor);
 }
 

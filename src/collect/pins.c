@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "alloc/caches.h"
+#include "collect/finalizers.h"
 #include "collect/gc_cycle.h"
 #include "collect/layout.h"
 #include "heap/span.h"
@@ -58,7 +58,7 @@ static void begin(slot_bits *dead) {
         if (is_precise(span))
             span_stop_tracing(span);
     }
-    caches_exempt_slots();
+    marker_exempt_cached_slots();
 }
 
 /* Trades the dead for what is still unreached, which no block of another kind is. */
@@ -88,6 +88,7 @@ bool pins_find(struct marker *marker, pin_source *more, slot_bits *loose) {
         marker_drain_if_long(marker);
     }
     mark_roots(marker, gc_client.root_scope);
+    finalizers_mark_roots(marker);
     more(marker);
     marker_drain(marker);
     marker_divert(marker, NULL);

@@ -4,10 +4,12 @@
 
 #include <string.h>
 
+#include "collect/finalizers.h"
 #include "collect/hiders.h"
 #include "collect/malloc_cycle.h"
 #include "collect/totals.h"
 #include "os/kernel_data.h"
+#include "world/changes.h"
 #include "world/roots.h"
 
 /* A 1-based array of elements up to this size is held from before its start. */
@@ -22,6 +24,8 @@ enum { AMBIGUOUS_ROUNDS = 3 };
 
 static struct {
     struct meta_array neighbours; /* of uintptr_t: addresses that only the other reading keeps */
+    size_t round, followed, due;  /* the round takes the neighbours up to number `due` */
+    enum kernel_data_result kernel;
     uintptr_t key;
     size_t bytes; /* searched so far */
 } search;
@@ -98,59 +102,82 @@ static void search_now(void *marker, uintptr_t start, uintptr_t end) {
     mark_range_now(marker, start, end, true);
 }
 
-static void search_carefully(void *marker, uintptr_t start, uintptr_t end) {
-    roots_read(start, end, search_now, marker);
+static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
+    mark_part_of_run(marker, (struct range){start, end}, (struct range){start, end});
 }
 
 /* Of every kind: a malloc pointer may sit in a pointer-free block. Cached slots are left out,
    since what a freed block held must keep nothing alive. */
-static void search_marked_blocks(struct marker *marker) {
-    FOR_EACH_SPAN(span) {
-        slot_bits marked;
-        bool has_keys = span->kind == KIND_MALLOC && span->size_class && !span->guarded;
-        for (size_t word = 0; word < span_words(span); word++) {
-            marked[word] = span->allocated[word] & ~span_unreached(span)[word];
-            for (uint64_t bits = has_keys ? marked[word] : 0; bits; bits &= bits - 1) {
-                uintptr_t block =
-                    span_start(span) + (word * 64 + lowest_bit(bits)) * span->slot_size;
-                if (word_at(block) == free_key(block))
-                    marked[word] ^= bits & -bits;
-            }
+static void queue_marked_blocks(struct marker *marker, struct span *span) {
+    slot_bits marked;
+    bool has_keys = span->kind == KIND_MALLOC && span->size_class && !span->guarded;
+    for (size_t word = 0; word < span_words(span); word++) {
+        marked[word] = span->allocated[word] & ~span_unreached(span)[word];
+        for (uint64_t bits = has_keys ? marked[word] : 0; bits; bits &= bits - 1) {
+            uintptr_t block = span_start(span) + (word * 64 + lowest_bit(bits)) * span->slot_size;
+            if (word_at(block) == free_key(block))
+                marked[word] ^= bits & -bits;
         }
-        bool plain = !span->guarded && span->slot_size < MEGABYTES(16);
-        span_visit_runs(span, marked, plain ? search_now : search_carefully, marker);
     }
+    span_visit_runs(span, marked, queue_run, marker);
+    marker_drain(marker);
 }
 
-static void follow_neighbours(struct marker *marker) {
-    for (size_t round = 1; search.neighbours.count; round++) {
-        if (round <= AMBIGUOUS_ROUNDS)
-            search.bytes = 0;
-        else if (search.bytes > DEEP_AMBIGUOUS_BYTES)
-            break;
+static bool follow_neighbours(struct marker *marker) {
+    while (marker_drain(marker)) {
+        if (search.followed == search.due) {
+            if (++search.round <= AMBIGUOUS_ROUNDS)
+                search.bytes = 0;
+            if (search.followed == search.neighbours.count || search.bytes > DEEP_AMBIGUOUS_BYTES) {
+                search.round = search.followed = search.due = search.neighbours.count = 0;
+                return true;
+            }
+            search.due = search.neighbours.count;
+        }
         const uintptr_t *addresses = search.neighbours.items;
         struct block block;
-        for (size_t i = 0; i < search.neighbours.count; i++)
-            if (find_unreached(addresses[i], &block))
+        for (size_t end = min_size(search.followed + 4096, search.due); search.followed < end;)
+            if (find_unreached(addresses[search.followed++], &block))
                 mark_block(marker, &block);
-        search.neighbours.count = 0;
-        marker_drain(marker);
+        if (marker_is_late(marker))
+            break;
     }
-    meta_array_free(&search.neighbours, sizeof(uintptr_t));
+    return false;
 }
 
-bool rescue(struct marker *marker) {
-    search.key = scrambling_key();
-    marker_divert(marker, search_range);
-    search_marked_blocks(marker);
+static void search_roots(struct marker *marker) {
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_UNUSUAL);
-    enum kernel_data_result kernel = kernel_data_visit(search_now, marker);
-    if (kernel == KERNEL_DATA_IO_URING)
-        malloc_cycle_stop_reclaiming(IO_URING_HIDES);
-    else if (kernel == KERNEL_DATA_INCOMPLETE)
-        totals_note_skipped("data that waits in the kernel could not be read");
-    marker_drain(marker);
-    follow_neighbours(marker);
+    if (changes_are_cut_short())
+        return;
+    finalizers_mark_roots(marker);
+    search.kernel = kernel_data_visit(search_now, marker);
+}
+
+static bool any_span(const struct span *span) {
+    return span;
+}
+
+void rescue_begin(struct marker *marker) {
+    search.key = scrambling_key();
+    search.round = search.followed = search.due = search.neighbours.count = 0;
+    marker_divert(marker, search_range);
+}
+
+bool rescue_from_blocks(struct marker *marker) {
+    return walk_spans(marker, queue_marked_blocks);
+}
+
+bool rescue_from_roots(struct marker *marker) {
+    static const struct tracing tracing = {search_roots, follow_neighbours, any_span};
+    return catch_up(marker, &tracing);
+}
+
+bool rescue_end(struct marker *marker) {
     marker_divert(marker, NULL);
-    return kernel == KERNEL_DATA_COMPLETE;
+    meta_array_free(&search.neighbours, sizeof(uintptr_t));
+    if (search.kernel == KERNEL_DATA_IO_URING)
+        malloc_cycle_stop_reclaiming(IO_URING_HIDES);
+    else if (search.kernel == KERNEL_DATA_INCOMPLETE)
+        totals_note_skipped("data that waits in the kernel could not be read");
+    return search.kernel == KERNEL_DATA_COMPLETE;
 }

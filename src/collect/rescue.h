@@ -4,8 +4,11 @@
 
 #include "mark/marker.h"
 
-/* Follows the ordinary marking, and marks whatever else might still be in use. False if some
-   place could not be searched. */
-bool rescue(struct marker *marker);
+/* These follow the ordinary marking, in this order, and mark whatever else might still be in use.
+   The middle two are phases. The last is false if some place could not be searched. */
+void rescue_begin(struct marker *marker);
+bool rescue_from_blocks(struct marker *marker);
+bool rescue_from_roots(struct marker *marker);
+bool rescue_end(struct marker *marker);
 
 #endif

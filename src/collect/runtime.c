@@ -14,6 +14,7 @@
 #include "collect/totals.h"
 #include "heap/page_runs.h"
 #include "mark/crew.h"
+#include "os/write_tracker.h"
 
 struct runtime runtime;
 struct lock stacks_lock;
@@ -100,6 +101,7 @@ static void unlock_in_child(void) {
         return;
     caches_drop_others();
     crew_forget();
+    tracker_close();
 }
 
 void runtime_prepare_for_forks(void) {

@@ -20,11 +20,15 @@ static size_t count_unreached(const struct span *span) {
     return count;
 }
 
+size_t span_unreached_bytes(const struct span *span) {
+    return count_unreached(span) * span->slot_size;
+}
+
 size_t unreached_bytes(enum pool pool) {
     size_t bytes = 0;
     FOR_EACH_SPAN(span) {
         if (span_pool(span) == pool)
-            bytes += count_unreached(span) * span->slot_size;
+            bytes += span_unreached_bytes(span);
     }
     return bytes;
 }
@@ -34,30 +38,32 @@ static void poison(void *unused, uintptr_t start, uintptr_t end) {
     memset((void *)start, POISON, end - start);
 }
 
-static size_t sweep_span(struct span *span) {
+void sweep_span(struct span *span) {
     uint64_t *unreached = span_unreached(span);
+    enum pool pool = span_pool(span);
     size_t count = count_unreached(span), bytes = count * span->slot_size;
+    /* Slots that the program has protected could not be handed out again. */
+    if (!count || span->guarded)
+        return;
     if (options.stress)
         span_visit_runs(span, unreached, poison, NULL);
-    for (size_t word = 0; word < span_words(span); word++)
+    for (size_t word = 0; word < span_words(span); word++) {
         span->allocated[word] &= ~unreached[word];
-    for (size_t word = 0; span_pool(span) == POOL_COLLECTED && word < span_words(span); word++)
-        span_old(span)[word] &= ~unreached[word];
-    if (span->size_class && count) {
+        if (pool == POOL_COLLECTED)
+            span_old(span)[word] &= ~unreached[word];
+    }
+    STORE_RELAXED(totals.reclaimed[pool], totals.reclaimed[pool] + bytes);
+    if (span->size_class) {
         arena_note_swept(span, count);
-    } else if (count) {
-        usage_add(span_pool(span), -(ptrdiff_t)bytes);
+    } else {
+        usage_add(pool, -(ptrdiff_t)bytes);
         span_release(span);
     }
-    return bytes;
 }
 
 void sweep(enum pool pool) {
-    size_t bytes = 0;
     FOR_EACH_SPAN(span) {
-        /* Slots that the program has protected could not be handed out again. */
-        if (span_pool(span) == pool && !span->guarded)
-            bytes += sweep_span(span);
+        if (span_pool(span) == pool)
+            sweep_span(span);
     }
-    ADD_RELAXED(totals.reclaimed[pool], bytes);
 }

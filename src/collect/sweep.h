@@ -7,8 +7,10 @@
 /* Frees the pool's unreached blocks. Only bitmaps change: the slots themselves are found and
    zeroed later, as allocation wants them. The world is stopped. */
 void sweep(enum pool pool);
+void sweep_span(struct span *span);
 
 /* The size of the pool's unreached blocks. */
 size_t unreached_bytes(enum pool pool);
+size_t span_unreached_bytes(const struct span *span);
 
 #endif

@@ -9,7 +9,27 @@
 
 struct totals totals;
 
+/* Pauses are counted by length, in 16 steps to each doubling of microseconds. */
+enum { STEP_BITS = 4, STEPS = 1 << STEP_BITS, UNIT_BITS = 10, PAUSE_BUCKETS = 26 * STEPS };
+static uint32_t pause_counts[PAUSE_BUCKETS];
+
+static size_t bucket_end_ns(size_t bucket) {
+    return (STEPS + bucket % STEPS + 1) << (bucket / STEPS + UNIT_BITS - STEP_BITS);
+}
+
+size_t totals_pause_ns(size_t thousandths) {
+    size_t wanted = (LOAD_RELAXED(totals.pauses) * thousandths + 999) / 1000, bucket = 0;
+    for (size_t seen = 0; bucket < PAUSE_BUCKETS - 1; bucket++)
+        if ((seen += LOAD_RELAXED(pause_counts[bucket])) >= wanted)
+            break;
+    return min_size(bucket_end_ns(bucket), LOAD_RELAXED(totals.pause_longest_ns));
+}
+
 void totals_add_pause(size_t ns) {
+    size_t doubling = highest_bit(ns | (size_t)1 << UNIT_BITS);
+    size_t bucket = (doubling - UNIT_BITS) * STEPS + (ns >> (doubling - STEP_BITS)) % STEPS;
+    ADD_RELAXED(pause_counts[min_size(bucket, PAUSE_BUCKETS - 1)], 1);
+    STORE_RELAXED(totals.pauses, totals.pauses + 1);
     STORE_RELAXED(totals.pause_total_ns, totals.pause_total_ns + ns);
     STORE_RELAXED(totals.pause_longest_ns, max_size(totals.pause_longest_ns, ns));
 }
@@ -24,6 +44,10 @@ size_t totals_allocated(enum pool pool) {
            LOAD_RELAXED(totals.reclaimed[pool]);
 }
 
+static void print_ms(const char *which, size_t ns) {
+    log_print("%s pause ms: %zu.%03zu\n", which, ns / 1000000, ns / 1000 % 1000);
+}
+
 void totals_print(void) {
     size_t allocated = 0, freed = 0, reclaimed = 0;
     for (enum pool pool = 0; pool < POOL_COUNT; pool++) {
@@ -32,10 +56,14 @@ void totals_print(void) {
         reclaimed += totals.reclaimed[pool];
     }
     log_print("bytes allocated: %zu\nbytes freed: %zu\nbytes reclaimed: %zu\nheap bytes: %zu\n"
-              "collections: %zu\ntotal pause ms: %zu.%03zu\nlongest pause ms: %zu.%03zu\n",
+              "collections: %zu\npauses: %zu\n",
               allocated, freed, reclaimed, page_runs_held_bytes(), totals.collections,
-              totals.pause_total_ns / 1000000, totals.pause_total_ns / 1000 % 1000,
-              totals.pause_longest_ns / 1000000, totals.pause_longest_ns / 1000 % 1000);
+              totals.pauses);
+    print_ms("total", totals.pause_total_ns);
+    print_ms("median", totals_pause_ns(500));
+    print_ms("p90", totals_pause_ns(900));
+    print_ms("p99", totals_pause_ns(990));
+    print_ms("longest", totals.pause_longest_ns);
     if (totals.minor_collections)
         log_print("minor cycles: %zu\n", totals.minor_collections);
     if (totals.moved_bytes)

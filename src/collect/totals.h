@@ -12,7 +12,7 @@ struct totals {
     size_t freed[POOL_COUNT], reclaimed[POOL_COUNT];
     size_t moved_bytes;
     size_t held_in_quarantine; /* by pointers, at the last scan */
-    size_t pause_total_ns, pause_longest_ns;
+    size_t pauses, pause_total_ns, pause_longest_ns;
     /* Blocks that the program freed after one cycle had found them unreachable, and after two. */
     size_t wrong_verdicts, wrong_reclaims;
 };
@@ -23,6 +23,8 @@ extern INTERNAL struct totals totals;
 void totals_add_pause(size_t ns);
 void totals_note_skipped(const char *reason);
 
+/* The length that this many thousandths of the pauses did not exceed, at most 7% too high. */
+size_t totals_pause_ns(size_t thousandths);
 /* The bytes ever allocated in a pool. */
 size_t totals_allocated(enum pool pool);
 void totals_print(void);

@@ -17,10 +17,15 @@ extern INTERNAL struct weak_links short_links, long_links;
 /* For a slot that is not in the table. False without memory. */
 bool weak_links_add(struct weak_links *links, void **slot, const void *target);
 
-/* Around marking, with the world stopped: empties the slots in root memory that point to their own
-   targets, and fills them again. */
-void weak_links_hide(struct weak_links *links);
-void weak_links_restore(struct weak_links *links);
+void weak_links_remove(struct weak_links *links, struct address_entry *link);
+
+/* Whether a word outside the collected blocks is a link's slot, and points to its own target. In a
+   collected block, the block's kind says whether a slot is scanned. */
+bool weak_links_hold(const any_word *word);
+/* False if that is true of no word. */
+bool weak_links_have_root_slots(void);
+/* Part-way through a long marking: sets aside the links that will outlive it. */
+bool weak_links_settle(struct marker *marker);
 
 /* After marking: clears and forgets the links to dead targets. */
 void weak_links_clear_dead(struct weak_links *links);

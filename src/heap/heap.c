@@ -21,9 +21,17 @@ void heap_init(void) {
     size_classes_init();
 }
 
-struct span *heap_next_span(const struct span *span) {
-    size_t page = page_runs_next_used(span ? span_page(span) + max_size(span->pages, 1) : 1);
+struct span *heap_span_from(size_t page) {
+    page = page_runs_next_used(max_size(page, 1));
+    if (page && !heap.spans[page].pages) {
+        size_t first = heap.pages[page].first_page;
+        page = page_runs_next_used(first + heap.spans[first].pages);
+    }
     return page ? &heap.spans[page] : NULL;
+}
+
+struct span *heap_next_span(const struct span *span) {
+    return heap_span_from(span ? span_page(span) + max_size(span->pages, 1) : 0);
 }
 
 void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,

@@ -145,6 +145,11 @@ static inline bool heap_find_block(uintptr_t address, struct block *found) {
     return true;
 }
 
+/* Whole, since a word that points into the span's unused end finds a slot past the last. */
+static inline void span_unreach_all(const struct span *span) {
+    __builtin_memcpy(span_unreached(span), span->allocated, sizeof(slot_bits));
+}
+
 /* During a cycle. */
 static inline bool block_is_unreached(const struct block *block) {
     return bitmap_test(span_unreached(block->span), block->slot);
@@ -158,6 +163,8 @@ static inline uintptr_t free_key(uintptr_t block) {
 /* The spans in address order, starting from NULL. The heap must be locked or the world stopped;
    the span that is passed in may have been released. */
 struct span *heap_next_span(const struct span *span);
+/* The first span that starts at or after a page. */
+struct span *heap_span_from(size_t page);
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared
 #define FOR_EACH_SPAN(span) \
     for (struct span *span = heap_next_span(NULL); (span); (span) = heap_next_span(span))

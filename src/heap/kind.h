@@ -27,6 +27,7 @@ struct kind {
     bool zeroed;
     /* Takes the place of scanning every word. Several markers may run it at once. */
     void (*scan)(struct marker *marker, unsigned kind, uintptr_t block, size_t size);
+    bool scans_elsewhere; /* `scan` may read memory outside the block */
 };
 
 extern INTERNAL struct kind kinds[KIND_LIMIT];

@@ -12,6 +12,13 @@
  */
 #define MAPPING_COST KILOBYTES(8)
 
+/* The spans that have unreached blocks. */
+static struct {
+    bool active;
+    struct meta_array pages; /* a byte for each page of the heap */
+    size_t first, end, count;
+} narrowing;
+
 struct marker *marker_create(void) {
     struct marker *marker = meta_alloc(sizeof *marker);
     if (marker && !meta_array_reserve(&marker->work, sizeof(struct words), STACK_PIECES)) {
@@ -29,7 +36,7 @@ void marker_destroy(struct marker *marker) {
     meta_free(marker, sizeof *marker);
 }
 
-struct marker *marker_begin(enum pool pool) {
+struct marker *marker_open(enum pool pool) {
     static struct marker *marker;
     if (!marker && !(marker = marker_create()))
         return NULL;
@@ -40,11 +47,27 @@ struct marker *marker_begin(enum pool pool) {
         .extent = heap.size,
         .only_displacements = pool == POOL_COLLECTED && pointer_rules.only_displacements,
     };
-    FOR_EACH_SPAN(span) {
-        /* Whole, since a word that points into the span's unused end finds a slot past the last. */
-        memcpy(span_unreached(span), span->allocated, sizeof(slot_bits));
-    }
-    caches_exempt_slots();
+    narrowing.active = false;
+    return marker;
+}
+
+/* A slot that is free again must not pass its age or its privilege on. */
+static void exempt(const struct span *span, size_t word, uint64_t mask) {
+    span_unreached(span)[word] &= ~mask;
+    if (span_pool(span) == POOL_COLLECTED)
+        span_old(span)[word] &= ~mask;
+    else if (span->has_verdicts)
+        span_verdicts(span)->kept[word] &= ~mask;
+}
+
+void marker_exempt_cached_slots(void) {
+    caches_visit_slots(exempt);
+}
+
+struct marker *marker_begin(enum pool pool) {
+    struct marker *marker = marker_open(pool);
+    FOR_EACH_SPAN(span) span_unreach_all(span);
+    marker_exempt_cached_slots();
     return marker;
 }
 
@@ -58,7 +81,13 @@ void marker_end(struct marker *marker) {
 void marker_resume(struct marker *marker, uint64_t deadline_ns) {
     backlog_put(marker, marker->work.count);
     backlog_note_stale();
+    marker_set_deadline(marker, deadline_ns);
+}
+
+uint64_t marker_set_deadline(struct marker *marker, uint64_t deadline_ns) {
+    uint64_t previous = marker->search.deadline_ns;
     marker->search.deadline_ns = deadline_ns;
+    return previous;
 }
 
 bool marker_is_late(const struct marker *marker) {
@@ -69,24 +98,43 @@ void marker_skip_weak_slots(struct marker *marker, bool (*is_weak)(const any_wor
     marker->search.is_weak = is_weak;
 }
 
-void marker_narrow(struct marker *marker) {
-    static struct meta_array searched;
-    size_t count = heap.size >> HEAP_PAGE_SHIFT, first = count, end = 0, searched_count = 0;
-    if (!meta_array_reserve(&searched, 1, count))
+void marker_start_narrowing(void) {
+    narrowing.active = true;
+    narrowing.first = SIZE_MAX;
+    narrowing.end = narrowing.count = 0;
+}
+
+void marker_search_span(const struct span *span) {
+    size_t first = span_page(span), end = first + span->pages;
+    narrowing.pages.count = narrowing.end;
+    narrowing.active &= meta_array_reserve(&narrowing.pages, 1, end);
+    if (!narrowing.active)
         return;
-    uint8_t *pages = memset(searched.items, 0, count);
-    FOR_EACH_SPAN(span) {
-        if (bitmap_find(span_unreached(span), 0, span->slots, true) == span->slots)
-            continue;
-        memset(pages + span_page(span), 1, span->pages);
-        searched_count += span->pages;
-        first = min_size(first, span_page(span));
-        end = span_page(span) + span->pages;
-    }
+    uint8_t *pages = narrowing.pages.items;
+    memset(pages + narrowing.end, 0, first - narrowing.end);
+    memset(pages + first, 1, span->pages);
+    narrowing.first = min_size(narrowing.first, first);
+    narrowing.end = end;
+    narrowing.count += span->pages;
+}
+
+void marker_bound_search(struct marker *marker) {
+    size_t first = narrowing.active ? min_size(narrowing.first, narrowing.end) : 0;
+    size_t length = (narrowing.active ? narrowing.end : heap.size >> HEAP_PAGE_SHIFT) - first;
     marker->search.low = page_start(first);
-    marker->search.extent = first < end ? (end - first) << HEAP_PAGE_SHIFT : 0;
-    marker->search.pages = 2 * searched_count < end - min_size(first, end) ? pages : NULL;
-    marker->search.narrowed = true;
+    marker->search.extent = length << HEAP_PAGE_SHIFT;
+    marker->search.narrowed = narrowing.active;
+    marker->search.pages =
+        narrowing.active && 2 * narrowing.count < length ? narrowing.pages.items : NULL;
+}
+
+void marker_narrow(struct marker *marker) {
+    marker_start_narrowing();
+    FOR_EACH_SPAN(span) {
+        if (bitmap_find(span_unreached(span), 0, span->slots, true) < span->slots)
+            marker_search_span(span);
+    }
+    marker_bound_search(marker);
 }
 
 static bool has_work(const struct marker *marker) {
@@ -139,14 +187,6 @@ static void mark_root(void *context, uintptr_t start, uintptr_t end) {
 void mark_roots(struct marker *marker, unsigned scope) {
     roots_visit(scope, mark_root, marker);
     marker->scanned_bytes += roots_maps()->list.count * MAPPING_COST;
-}
-
-void mark_pool(struct marker *marker, enum pool pool) {
-    FOR_EACH_SPAN(span) {
-        if (span_pool(span) == pool)
-            mark_slots(marker, span, span->allocated);
-        marker_drain_if_long(marker);
-    }
 }
 
 void marker_divert(struct marker *marker, range_visitor *scan) {

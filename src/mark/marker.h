@@ -17,12 +17,17 @@ struct pointer_rules {
 
 extern INTERNAL struct pointer_rules pointer_rules;
 
-/* Makes every allocated block unreached, and returns the marker for this thread; NULL when memory
-   is out. `pool` is the one being judged. */
+/* The marker for this thread; NULL when memory is out. `pool` is the one being judged. */
+struct marker *marker_open(enum pool pool);
+/* Counts the slots in threads' caches as reached, so that they are neither scanned nor swept. */
+void marker_exempt_cached_slots(void);
+/* Those two, with every allocated block made unreached in between. */
 struct marker *marker_begin(enum pool pool);
 void marker_end(struct marker *marker);
 /* Starts a slice of a marking that the program runs in between. A deadline of 0 is none. */
 void marker_resume(struct marker *marker, uint64_t deadline_ns);
+/* Returns the one before. */
+uint64_t marker_set_deadline(struct marker *marker, uint64_t deadline_ns);
 bool marker_is_late(const struct marker *marker);
 /* From now on, words outside the collected blocks are passed over where `is_weak` says so. */
 void marker_skip_weak_slots(struct marker *marker, bool (*is_weak)(const any_word *slot));
@@ -47,12 +52,15 @@ void mark_slot_contents(struct marker *marker, const struct span *span, const ui
 void mark_part_of_run(struct marker *marker, struct range run, struct range part);
 /* Marks from the roots of a root_scope. */
 void mark_roots(struct marker *marker, unsigned scope);
-/* Marks every block of a pool. */
-void mark_pool(struct marker *marker, enum pool pool);
 
 /* Worth calling once few spans have unreached blocks: pointers to the rest are then rejected
    early. No block may become unreached afterwards. */
 void marker_narrow(struct marker *marker);
+/* The same in steps, given those spans in address order. Without the first two, the last makes the
+   search cover the heap as it is now. */
+void marker_start_narrowing(void);
+void marker_search_span(const struct span *span);
+void marker_bound_search(struct marker *marker);
 
 /* Scans until nothing is queued. False if the deadline came first. */
 bool marker_drain(struct marker *marker);

@@ -8,7 +8,7 @@
 #include "mark/worklist.h"
 #include "world/roots.h"
 
-/* A malloc block of this size may be mostly untouched, and reading it would fill page tables. */
+/* A block of this size may be mostly untouched, and reading it would fill page tables. */
 #define SPARSE_BLOCK MEGABYTES(16)
 /* A slow search of a long range takes this much at a time, so that a deadline can stop it. */
 #define SLOW_STRIDE KILOBYTES(64)
@@ -267,7 +267,7 @@ void mark_range_carefully(struct marker *marker, uintptr_t start, uintptr_t end)
 }
 
 static bool needs_care(const struct span *span) {
-    return span->guarded || (span->kind == KIND_MALLOC && span->slot_size >= SPARSE_BLOCK);
+    return span->guarded || (span->kind != KIND_NORMAL && span->slot_size >= SPARSE_BLOCK);
 }
 
 /* From `start` to the end of its block. */

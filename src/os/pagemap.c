@@ -3,28 +3,15 @@
 #include "os/pagemap.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "os/page_scan.h"
 #include "os/proc.h"
 #include "os/zone.h"
-
-/* From linux/fs.h, which is older than this on many systems. */
-struct scan_request {
-    uint64_t size, flags, start, end, walk_end, found, found_capacity, most_pages;
-    uint64_t inverted, all_of, any_of, reported;
-};
-struct scan_result {
-    uint64_t start, end, categories;
-};
-#define SCAN_PAGES _IOWR('f', 16, struct scan_request)
-enum { IS_FILE = 1 << 2, IS_PRESENT = 1 << 3, IS_SWAPPED = 1 << 4, IS_ZERO_PAGE = 1 << 5 };
 
 /* Bits of an entry in the pagemap file. */
 enum { ENTRY_GUARD = 58, ENTRY_FILE = 61, ENTRY_SWAPPED = 62 /* and 63, present */ };
@@ -166,10 +153,7 @@ static bool may_be_swapped(const struct mapping *mapping) {
         return false;
     if (mapping->shared)
         return is_shared_memory(mapping);
-    static struct meta_array status;
-    const char *field =
-        proc_read("/proc/thread-self/status", &status) ? strstr(status.items, "VmSwap:") : NULL;
-    return !field || strtoul(field + strlen("VmSwap:"), NULL, 10) > 0;
+    return proc_status_number("VmSwap:") != 0;
 }
 
 /* A file's page may have gone back to the disk with pointers in it. */
@@ -193,6 +177,12 @@ static uintptr_t find_by_residence(struct walk *walk, uintptr_t start, uintptr_t
     return start;
 }
 
+int page_reader_pagemap(struct page_reader *reader) {
+    if (reader->pagemap == UNOPENED)
+        reader->pagemap = proc_open("/proc/thread-self/pagemap");
+    return reader->pagemap;
+}
+
 bool page_reader_visit(struct page_reader *reader, const struct mapping *mapping, uintptr_t start,
                        uintptr_t end, range_visitor *visit, void *context) {
     if (!scratch && !(scratch = meta_alloc(sizeof *scratch)))
@@ -207,10 +197,8 @@ bool page_reader_visit(struct page_reader *reader, const struct mapping *mapping
                         .complete = true};
     start = align_down(start, walk.page_size);
     end = align_up(end, walk.page_size);
-    if (reader->pagemap == UNOPENED)
-        reader->pagemap = proc_open("/proc/thread-self/pagemap");
     /* A shared page that is full of data may be absent from this process's page table. */
-    if (reader->pagemap >= 0 && !mapping->shared)
+    if (page_reader_pagemap(reader) >= 0 && !mapping->shared)
         start = find_by_entries(&walk, find_by_scan(&walk, start, end), end);
     /* mincore also counts guard regions, and pages past the end of a file. */
     walk.copies |= start < end;

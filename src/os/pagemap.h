@@ -19,6 +19,8 @@ struct page_reader {
    safe the visitor gets a copy, which lasts until it returns. False if some could not be read. */
 bool page_reader_visit(struct page_reader *reader, const struct mapping *mapping, uintptr_t start,
                        uintptr_t end, range_visitor *visit, void *context);
+/* The pagemap descriptor; negative if it cannot be opened. */
+int page_reader_pagemap(struct page_reader *reader);
 /* For a visitor: where the word at `address` really is, which differs if it was given a copy. */
 uintptr_t page_reader_origin(uintptr_t address);
 void page_reader_close(struct page_reader *reader);

@@ -97,3 +97,10 @@ size_t proc_resident_bytes(void) {
         return 0;
     return strtoull(strchrnul(text.items, ' '), NULL, 10) * system_page_size();
 }
+
+long proc_status_number(const char *name) {
+    static struct meta_array text;
+    const char *field =
+        proc_read("/proc/thread-self/status", &text) ? strstr(text.items, name) : NULL;
+    return field ? strtol(field + strlen(name), NULL, 10) : -1;
+}

@@ -16,6 +16,8 @@ bool proc_list(const char *path, bool (*visit)(void *context, int number), void 
 
 /* The process's resident memory; 0 without /proc. One caller at a time. */
 size_t proc_resident_bytes(void);
+/* The number after `name` in the status file, or -1. One caller at a time. */
+long proc_status_number(const char *name);
 /* How many threads the process has, with no descriptor opened; 0 without /proc. */
 size_t proc_thread_count(void);
 /* With no descriptor opened. True only while the kernel still lists the thread. */

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "heap/span.h"
-#include "os/pagemap.h"
 #include "os/zone.h"
 #include "world/added_roots.h"
+#include "world/changes.h"
 #include "world/own_frames.h"
 #include "world/world.h"
 
@@ -124,6 +124,10 @@ const struct maps *roots_maps(void) {
     return &roots.maps;
 }
 
+struct page_reader *roots_reader(void) {
+    return &roots.reader;
+}
+
 bool roots_is_guarded(uintptr_t start, uintptr_t end) {
     for (start = align_down(start, HEAP_PAGE_SIZE); roots.has_guarded_spans && start < end;
          start += HEAP_PAGE_SIZE)
@@ -132,10 +136,25 @@ bool roots_is_guarded(uintptr_t start, uintptr_t end) {
     return false;
 }
 
+struct reading {
+    const struct mapping *mapping;
+    range_visitor *visit;
+    void *context;
+};
+
+static void read_pages(void *context, uintptr_t start, uintptr_t end) {
+    const struct reading *call = context;
+    if (!page_reader_visit(&roots.reader, call->mapping, start, end, call->visit, call->context))
+        roots.complete = false;
+}
+
 static void read_mapping(const struct mapping *mapping, uintptr_t start, uintptr_t end,
                          range_visitor *visit, void *context) {
-    if (start < end && !page_reader_visit(&roots.reader, mapping, start, end, visit, context))
-        roots.complete = false;
+    struct reading call = {mapping, visit, context};
+    if (start < end && zone_contains(start))
+        read_pages(&call, start, end);
+    else if (start < end)
+        changes_visit(mapping, start, end, &(struct change_visitor){read_pages, NULL, &call});
 }
 
 void roots_read(uintptr_t start, uintptr_t end, range_visitor *visit, void *context) {

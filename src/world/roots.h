@@ -2,6 +2,7 @@
 #ifndef CGC_WORLD_ROOTS_H
 #define CGC_WORLD_ROOTS_H
 
+#include "os/pagemap.h"
 #include "os/thread_state.h"
 
 /* Places to look besides registers, live frames, static thread-local storage and added roots. */
@@ -34,10 +35,12 @@ void roots_close(void);
 /* False if anything since roots_open could not be read, so that nothing may be reclaimed. */
 bool roots_complete(void);
 const struct maps *roots_maps(void);
+struct page_reader *roots_reader(void);
 /* Whether a range of the heap touches a span that the program has protected. */
 bool roots_is_guarded(uintptr_t start, uintptr_t end);
 
-/* The visitor's context is a struct root. A range may be a copy that lasts only for the call. */
+/* The visitor's context is a struct root. A range may be a copy that lasts only for the call. In a
+   slice, these two leave out what world/changes.h says has not changed, except in the heap. */
 void roots_visit(unsigned scope, range_visitor *visit, void *context);
 /* Visits the written parts of any range, in the heap or not, without faulting. */
 void roots_read(uintptr_t start, uintptr_t end, range_visitor *visit, void *context);

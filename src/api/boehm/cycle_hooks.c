@@ -6,6 +6,7 @@
 #include "api/boehm/finalization.h"
 #include "api/boehm/roots.h"
 #include "api/boehm/statistics.h"
+#include "base/options.h"
 #include "collect/gc_cycle.h"
 #include "collect/pacer.h"
 #include "collect/totals.h"
@@ -27,7 +28,6 @@ static struct {
     int automatic_disabled;
     size_t least_between_cycles;
     size_t reported_heap_size;
-    uint64_t started_ns;
     struct block_queue deferred; /* reports and disclaim procedures */
 } hooks = {.stop = never_stop, .least_between_cycles = 1};
 
@@ -55,17 +55,15 @@ static void announce_thread(void *event, const struct thread_state *thread) {
 
 /* The heap is lent around every callback but a mark procedure: they often print, and so call
    malloc, which may be ours. */
-static void announce_while_stopped(GC_EventType first, GC_EventType second,
-                                   GC_EventType of_threads) {
+static void announce_while_stopped(GC_EventType event) {
     if (!hooks.on_event && !hooks.on_thread_event)
         return;
     world_lend_heap(true);
-    if (of_threads == GC_EVENT_THREAD_SUSPENDED)
-        world_visit_threads(announce_thread, &of_threads);
-    announce(first);
-    announce(second);
-    if (of_threads == GC_EVENT_THREAD_UNSUSPENDED)
-        world_visit_threads(announce_thread, &of_threads);
+    if (event == GC_EVENT_POST_STOP_WORLD)
+        world_visit_threads(announce_thread, &(GC_EventType){GC_EVENT_THREAD_SUSPENDED});
+    announce(event);
+    if (event == GC_EVENT_PRE_START_WORLD)
+        world_visit_threads(announce_thread, &(GC_EventType){GC_EVENT_THREAD_UNSUSPENDED});
     world_lend_heap(false);
 }
 
@@ -81,7 +79,6 @@ static bool before_cycle(bool automatic) {
     requested_stop = NULL;
     if ((automatic && hooks.automatic_disabled) || (stop && stop()))
         return false;
-    hooks.started_ns = monotonic_ns();
     boehm_apply_variables();
     boehm_roots_choose();
     announce_heap_size();
@@ -91,18 +88,26 @@ static bool before_cycle(bool automatic) {
         on_start();
     finalization_start_cycle();
     statistics_start_cycle();
-    announce(GC_EVENT_PRE_STOP_WORLD);
     return true;
 }
 
+static void on_stop(enum stop_event event, struct marker *marker) {
+    if (event == WORLD_STOPPING) {
+        announce(GC_EVENT_PRE_STOP_WORLD);
+    } else if (event == WORLD_STOPPED) {
+        announce_while_stopped(GC_EVENT_POST_STOP_WORLD);
+        boehm.marker = cycle.interrupted && !cycle.judged ? marker : NULL;
+    } else if (event == WORLD_RESUMING) {
+        boehm.marker = NULL;
+        announce_while_stopped(GC_EVENT_PRE_START_WORLD);
+    } else {
+        announce(GC_EVENT_POST_START_WORLD);
+    }
+}
+
 static void before_marking(struct marker *marker) {
-    announce_while_stopped(GC_EVENT_POST_STOP_WORLD, GC_EVENT_MARK_START,
-                           GC_EVENT_THREAD_SUSPENDED);
+    announce_while_stopped(GC_EVENT_MARK_START);
     boehm.marker = marker;
-    if (boehm_roots_are_wide())
-        finalization_hide_slots();
-    else
-        boehm_roots_ignore_malloc();
 }
 
 static void mark_more_roots(struct marker *marker) {
@@ -114,15 +119,13 @@ static void mark_more_roots(struct marker *marker) {
 }
 
 static void after_marking(struct marker *marker) {
-    finalization_restore_slots();
     world_lend_heap(true);
     finalization_select(marker);
     world_lend_heap(false);
     disclaim_select(marker, &hooks.deferred);
     debug_blocks_inspect(marker, &hooks.deferred);
     finalization_forget_dead();
-    announce_while_stopped(GC_EVENT_MARK_END, GC_EVENT_PRE_START_WORLD,
-                           GC_EVENT_THREAD_UNSUSPENDED);
+    announce_while_stopped(GC_EVENT_MARK_END);
     boehm.marker = NULL;
 }
 
@@ -132,12 +135,11 @@ static void keep_least_room(void) {
         max_size(boehm.promised_heap, least > 1 ? saturating_add(totals.live_bytes, least) : 0));
 }
 
-static void end_cycle(bool completed) {
-    announce(GC_EVENT_POST_START_WORLD);
+static void end_cycle(bool completed, uint64_t cost_ns) {
     if (!completed)
         return;
     keep_least_room();
-    statistics_end_cycle(monotonic_ns() - hooks.started_ns);
+    statistics_end_cycle(cost_ns);
     announce(GC_EVENT_RECLAIM_START);
     announce(GC_EVENT_RECLAIM_END);
     announce(GC_EVENT_END);
@@ -156,6 +158,7 @@ static void after_cycle(void) {
 void cycle_hooks_install(void) {
     gc_client.disabled = &GC_dont_gc;
     gc_client.before_cycle = before_cycle;
+    gc_client.on_stop = on_stop;
     gc_client.before_marking = before_marking;
     gc_client.mark_more_roots = mark_more_roots;
     gc_client.after_marking = after_marking;
@@ -191,6 +194,8 @@ EXPORT void GC_gcollect_and_unmap(void) {
 
 EXPORT int GC_collect_a_little(void) {
     boehm_start();
+    if (options.pause_ms)
+        return cycle_run_until(UINT64_MAX);
     if (pacer_is_due(POOL_COLLECTED, 0))
         cycle_run(POOL_COLLECTED, true);
     return 0;

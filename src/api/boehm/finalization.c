@@ -128,7 +128,8 @@ static int set_target(struct weak_links *links, void **link, const void *block) 
     struct address_entry *found = address_table_find(&links->table, link);
     if (!found)
         return weak_links_add(links, link, block) ? GC_SUCCESS : GC_NO_MEMORY;
-    found->value = (void *)block;
+    weak_links_remove(links, found);
+    weak_links_add(links, link, block);
     return GC_DUPLICATE;
 }
 
@@ -139,7 +140,7 @@ static int move_target(struct weak_links *links, void **link, void **new_link) {
     if (new_link != link && address_table_find(&links->table, new_link))
         return GC_DUPLICATE;
     void *block = entry->value;
-    address_table_remove(&links->table, entry);
+    weak_links_remove(links, entry);
     return set_target(links, new_link, block);
 }
 
@@ -167,7 +168,7 @@ static int unregister_link(struct weak_links *links, void **link) {
     lock_acquire(&cycle_lock);
     struct address_entry *entry = address_table_find(&links->table, link);
     if (entry)
-        address_table_remove(&links->table, entry);
+        weak_links_remove(links, entry);
     lock_release(&cycle_lock);
     return entry != NULL;
 }
@@ -227,24 +228,7 @@ void finalization_start_cycle(void) {
     }
 }
 
-static bool slots_hidden;
-
-void finalization_hide_slots(void) {
-    slots_hidden = true;
-    weak_links_hide(&short_links);
-    weak_links_hide(&long_links);
-}
-
-void finalization_restore_slots(void) {
-    if (!slots_hidden)
-        return;
-    slots_hidden = false;
-    weak_links_restore(&long_links);
-    weak_links_restore(&short_links);
-}
-
 void finalization_mark_roots(struct marker *marker) {
-    finalizers_mark_roots(marker);
     FOR_EACH_ENTRY(entry, &toggles) {
         if (entry->flags == GC_TOGGLE_REF_STRONG)
             keep_block(marker, entry->key);

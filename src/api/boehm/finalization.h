@@ -5,10 +5,7 @@
 #include "mark/marker.h"
 
 void finalization_start_cycle(void);
-/* Keeps weak links in root memory from being roots, until the slots are restored. */
-void finalization_hide_slots(void);
 void finalization_mark_roots(struct marker *marker);
-void finalization_restore_slots(void);
 /* Clears short links, and marks what finalizers need. */
 void finalization_select(struct marker *marker);
 /* Once nothing more will be marked. */

@@ -70,7 +70,7 @@ static void scan_typed_array(struct marker *marker, unsigned kind, uintptr_t blo
 }
 
 static unsigned add_kind(const char *name, block_scanner *scan, bool zeroed) {
-    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, scan});
+    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, scan, false});
     if (number < 0)
         boehm_abort("too many kinds of blocks: at most 24 can be added");
     return (unsigned)number;
@@ -112,6 +112,7 @@ EXPORT unsigned GC_new_kind(void **free_list, GC_word descriptor, int add_size, 
     /* A descriptor or a mark procedure must never meet old contents. */
     unsigned number =
         add_kind("custom", scans_every_word ? NULL : scan_custom, zeroed || descriptor);
+    kinds[number].scans_elsewhere = (descriptor & GC_DS_TAGS) >= GC_DS_PROC;
     boehm_kinds[number] = (struct boehm_kind){.descriptor = descriptor, .adds_size = add_size};
     return number;
 }

@@ -22,6 +22,7 @@
 struct boehm_state {
     bool started;
     bool logs_cycles, dumps_after_cycles, aborts_on_reports, forces_interior_pointers;
+    bool refuses_incremental;
     bool expects_markers;  /* so its mark procedures may run side by side */
     size_t promised_heap;  /* by GC_expand_hp */
     struct marker *marker; /* while a cycle over GC_* blocks is marking */

@@ -79,6 +79,8 @@ EXPORT void GC_exclude_static_roots(void *start, void *end) {
 EXPORT void GC_clear_exclusion_table(void) {
     lock_acquire(&cycle_lock);
     roots.excluded.count = 0;
+    /* An open cycle has passed over what was excluded. */
+    cycle_give_up();
     lock_release(&cycle_lock);
 }
 
@@ -102,19 +104,6 @@ void boehm_roots_choose(void) {
         roots.choice ? roots.choice == CHOSE_WIDE : !boehm_roots_by_default && !options.boehm_roots;
     gc_client.root_scope = wide ? ROOTS_ORDINARY : 0;
     gc_client.visit_root = roots.excluded.count ? mark_root : NULL;
-}
-
-bool boehm_roots_are_wide(void) {
-    return gc_client.root_scope & ROOTS_MAPPINGS;
-}
-
-void boehm_roots_ignore_malloc(void) {
-    if (boehm_roots_by_default)
-        return;
-    FOR_EACH_SPAN(span) {
-        if (span->kind == KIND_MALLOC)
-            memset(span_unreached(span), 0, sizeof(slot_bits));
-    }
 }
 
 static void mark_data(void *marker, uintptr_t start, uintptr_t end) {
@@ -167,7 +156,7 @@ static void mark_thread_storage(void *marker, const struct thread_state *thread)
 }
 
 void boehm_roots_mark(struct marker *marker) {
-    if (!boehm_roots_are_wide()) {
+    if (!(gc_client.root_scope & ROOTS_MAPPINGS)) {
         world_visit_threads(mark_thread_storage, marker);
         if (!GC_no_dls)
             mark_data_segments(marker);

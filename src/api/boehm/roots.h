@@ -9,9 +9,6 @@ extern INTERNAL bool boehm_roots_by_default;
 
 /* Before a cycle: tells the core which to use. */
 void boehm_roots_choose(void);
-bool boehm_roots_are_wide(void);
-/* Before marking: keeps the marker out of malloc blocks. */
-void boehm_roots_ignore_malloc(void);
 /* Marks from those that the core leaves out. */
 void boehm_roots_mark(struct marker *marker);
 

@@ -26,7 +26,6 @@ SETTING(int, dont_expand, 0)
 SETTING(int, dont_precollect, 0)
 SETTING(GC_word, non_gc_bytes, 0)
 SETTING(int, full_freq, 19)
-SETTING(unsigned long, time_limit, GC_TIME_UNLIMITED)
 EXPORT int GC_use_entire_heap;
 PRIVATE_SETTING(GC_word, allocd_bytes_per_finalizer, 10000)
 PRIVATE_SETTING(int, rate, 10)
@@ -34,27 +33,6 @@ PRIVATE_SETTING(int, max_prior_attempts, 1)
 PRIVATE_SETTING(int, manual_vdb_allowed, 0)
 PRIVATE_SETTING(int, suspend_signal, SIGPWR)
 PRIVATE_SETTING(int, thr_restart_signal, SIGXCPU)
-
-static unsigned long time_limit_ns;
-
-EXPORT void GC_set_time_limit_tv(struct GC_timeval_s limit) {
-    GC_time_limit = limit.tv_ms;
-    time_limit_ns = limit.tv_nsec;
-}
-
-EXPORT struct GC_timeval_s GC_get_time_limit_tv(void) {
-    return (struct GC_timeval_s){GC_time_limit, time_limit_ns};
-}
-
-EXPORT void GC_enable_incremental(void) {
-    GC_init();
-}
-
-SYNONYM(GC_start_incremental_collection, GC_enable_incremental);
-
-EXPORT int GC_is_incremental_mode(void) {
-    return 0;
-}
 
 EXPORT int GC_incremental_protection_needs(void) {
     return GC_PROTECTS_NONE;

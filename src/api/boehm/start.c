@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/boehm/cycle_hooks.h"
+#include "api/boehm/incremental.h"
 #include "api/boehm/layer.h"
 #include "base/options.h"
 #include "collect/pacer.h"
@@ -27,6 +28,7 @@ void boehm_apply_variables(void) {
         GC_all_interior_pointers = 1;
     pointer_rules.only_displacements = !GC_all_interior_pointers;
     pacer_set_divisor(GC_free_space_divisor);
+    incremental_apply_time_limit();
 }
 
 static bool is_set(const char *variable) {
@@ -70,7 +72,12 @@ static void read_environment(void) {
     GC_find_leak |= is_set("GC_FIND_LEAK");
     if (value_of("GC_FORCE_UNMAP_ON_GCOLLECT", OPTION_FLAG))
         GC_set_force_unmap_on_gcollect(1);
-    size_t value;
+    size_t value = value_of("GC_PAUSE_TIME_TARGET", OPTION_NUMBER);
+    if (value || options.pause_ms)
+        GC_time_limit = options.pause_ms ? options.pause_ms : value;
+    boehm.refuses_incremental = is_set("GC_DISABLE_INCREMENTAL");
+    if (options.pause_ms || (is_set("GC_ENABLE_INCREMENTAL") && !boehm.refuses_incremental))
+        incremental_turn_on();
     if ((value = value_of("GC_FREE_SPACE_DIVISOR", OPTION_NUMBER)))
         GC_free_space_divisor = value;
     if ((value = value_of("GC_MARKERS", OPTION_NUMBER)) ||

@@ -1,0 +1,70 @@
+/* A cycle has a runway: bytes that may be allocated while it is open. Each gap between slices gets
+   the same share of what is left, so a cycle that needs more slices than expected still fits. */
+#include "collect/slice_pacer.h"
+
+#include "base/options.h"
+#include "collect/pacer.h"
+#include "collect/phases.h"
+#include "collect/totals.h"
+#include "heap/arena.h"
+
+/* The rest of a pause is for resuming threads, and for what cannot be cut short. */
+enum { WORKING_PERCENT = 80, STRESS_SLICE_NS = 150000 };
+/* After this many passes the program is writing faster than one slice can follow. */
+enum { PATIENT_PASSES = 6, MOST_DOUBLINGS = 24 };
+
+#define LEAST_RUNWAY MEGABYTES(1)
+
+static struct {
+    size_t runway, expected_slices;
+    size_t bytes_at_start, reclaimed_at_start;
+    struct {
+        uint64_t cost_ns;
+        size_t bytes;
+    } last[POOL_COUNT];
+} slices;
+
+static uint64_t usual_length_ns(void) {
+    return options.stress ? STRESS_SLICE_NS
+                          : min_size(options.pause_ms, UINT32_MAX) * 10000 * WORKING_PERCENT;
+}
+
+bool slices_begin(void) {
+    size_t bytes = pool_bytes(cycle.pool);
+    double growth = (double)bytes / (double)max_size(slices.last[cycle.pool].bytes, LEAST_RUNWAY);
+    /* With no cycle to go by, a byte takes about a nanosecond. */
+    double cost_ns = slices.last[cycle.pool].cost_ns
+                         ? (double)slices.last[cycle.pool].cost_ns * growth
+                         : (double)bytes;
+    double needed = usual_length_ns() ? cost_ns / (double)usual_length_ns() : 0;
+    slices.expected_slices = 2 + (size_t)needed;
+    slices.runway = max_size(bytes / 5, LEAST_RUNWAY);
+    slices.bytes_at_start = bytes;
+    slices.reclaimed_at_start = totals.reclaimed[cycle.pool];
+    return needed > 1;
+}
+
+size_t slices_allocated_bytes(void) {
+    size_t now = pool_bytes(cycle.pool) + totals.reclaimed[cycle.pool] - slices.reclaimed_at_start;
+    return now - min_size(slices.bytes_at_start, now);
+}
+
+uint64_t slices_length_ns(void) {
+    if (cycle.interrupted && !options.stress && slices_allocated_bytes() > 3 * slices.runway)
+        return 0;
+    size_t patience = options.stress ? 1 : PATIENT_PASSES;
+    size_t excess = cycle.judged ? 0 : cycle.passes - min_size(patience, cycle.passes);
+    return usual_length_ns() * (2 + excess % 2) / 2 << min_size(excess / 2, MOST_DOUBLINGS);
+}
+
+void slices_plan_next(void) {
+    size_t left = slices.runway - min_size(slices_allocated_bytes(), slices.runway);
+    /* The less the program runs between slices, the less it writes. */
+    size_t haste = cycle.judged ? 0 : min_size(2 * cycle.passes, 62);
+    pacer_plan_slice(cycle.pool, left / slices.expected_slices >> haste);
+}
+
+void slices_end(void) {
+    slices.last[cycle.pool].cost_ns = cycle.cost_ns;
+    slices.last[cycle.pool].bytes = slices.bytes_at_start;
+}

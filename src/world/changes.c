@@ -1,0 +1,150 @@
+/* A page is protected just before it is visited, and any doubt makes it count as written. */
+#include "world/changes.h"
+
+#include "heap/heap.h"
+#include "os/write_tracker.h"
+#include "os/zone.h"
+
+/* Reading a root of this size costs no more than asking which of its pages were written. */
+#define SMALL_ROOT KILOBYTES(64)
+/* The deadline is looked at after each. */
+#define VISITED_BATCH KILOBYTES(512)
+#define RELEASED_BATCH MEGABYTES(8)
+
+static struct {
+    int pagemap;
+    uint64_t deadline_ns;
+    bool open, tracks, cut_short;
+    /* Where the pass goes on, inverted so that it keeps no block alive; 0 at its beginning. */
+    uintptr_t resume_at;
+    struct page_batch *batch;
+} changes;
+
+void changes_forget(void) {
+    tracker_close();
+    changes.tracks = false;
+    changes.resume_at = 0;
+}
+
+const char *changes_open(struct page_reader *reader, uint64_t deadline_ns) {
+    changes.pagemap = page_reader_pagemap(reader);
+    const char *refusal = tracker_prepare(changes.pagemap);
+    if (!changes.batch && !(changes.batch = meta_alloc(sizeof *changes.batch)))
+        refusal = "memory is out";
+    if (refusal)
+        changes_forget();
+    changes.open = !refusal;
+    changes.deadline_ns = deadline_ns;
+    return refusal;
+}
+
+void changes_close(void) {
+    changes.open = false;
+}
+
+void changes_track(void) {
+    changes.tracks |= changes.open;
+}
+
+bool changes_start_pass(void) {
+    changes.cut_short = false;
+    return !changes.resume_at;
+}
+
+bool changes_are_cut_short(void) {
+    return changes.cut_short;
+}
+
+bool changes_end_pass(void) {
+    if (!changes.cut_short)
+        changes.resume_at = 0;
+    return !changes.cut_short;
+}
+
+/* A pass that was taken up passes over everything until it meets the place where it stopped. If
+   that has gone it visits nothing, which is safe: only a pass made in one slice ends a marking. */
+static bool is_due(struct range *rest) {
+    if (changes.resume_at && !changes.cut_short &&
+        ~changes.resume_at - rest->start < rest->end - rest->start) {
+        rest->start = ~changes.resume_at;
+        changes.resume_at = 0;
+    }
+    return !changes.resume_at;
+}
+
+static bool goes_on(struct range rest) {
+    changes.cut_short =
+        rest.start < rest.end && changes.deadline_ns && monotonic_ns() > changes.deadline_ns;
+    if (changes.cut_short)
+        changes.resume_at = ~rest.start;
+    return rest.start < rest.end && !changes.cut_short;
+}
+
+static void visit_pages(struct range rest, enum page_query query, struct range bounds,
+                        const struct change_visitor *visitor) {
+    struct page_batch *batch = changes.batch;
+    size_t most = (visitor->visit ? VISITED_BATCH : RELEASED_BATCH) / system_page_size();
+    do {
+        if (!pages_find(changes.pagemap, query, &rest, most, batch)) {
+            batch->count = 1;
+            batch->runs[0] = rest;
+            rest.start = rest.end;
+        }
+        for (size_t i = 0; visitor->visit && i < batch->count; i++)
+            visitor->visit(visitor->context,
+                           max_size(batch->runs[i].start - sizeof(uintptr_t), bounds.start),
+                           min_size(batch->runs[i].end + sizeof(uintptr_t), bounds.end));
+        if (visitor->between)
+            visitor->between(visitor->context);
+    } while (goes_on(rest));
+}
+
+void changes_visit(const struct mapping *mapping, uintptr_t start, uintptr_t end,
+                   const struct change_visitor *visitor) {
+    bool in_heap = heap_contains(start);
+    if (!changes.open || mapping->shared || (!in_heap && end - start < SMALL_ROOT)) {
+        if (visitor->visit)
+            visitor->visit(visitor->context, start, end);
+        return;
+    }
+    /* A page that is only partly in the range may be visited as part of another. */
+    struct range whole = {align_up(start, system_page_size()), align_down(end, system_page_size())};
+    if (start < whole.start)
+        visitor->visit(visitor->context, start, min_size(whole.start + sizeof(uintptr_t), end));
+    if (whole.end < end)
+        visitor->visit(visitor->context, max_size(whole.end - sizeof(uintptr_t), start), end);
+    if (whole.start >= whole.end || !is_due(&whole))
+        return;
+    bool tracked = changes.tracks && tracker_adopt(changes.pagemap, mapping);
+    visit_pages(whole,
+                !tracked  ? PAGES_IN_USE
+                : in_heap ? PAGES_WRITTEN
+                          : PAGES_WRITTEN_IN_USE,
+                (struct range){start, end}, visitor);
+}
+
+/* A root's page that stayed protected would not be read in the next cycle. */
+static bool release_mapping(const struct mapping *mapping) {
+    struct range rest = {max_size(mapping->start, changes.resume_at ? ~changes.resume_at : 0),
+                         mapping->end};
+    if (rest.start >= rest.end || !tracker_holds(changes.pagemap, mapping))
+        return true;
+    do {
+        uintptr_t from = rest.start;
+        if (!pages_find(changes.pagemap, PAGES_PROTECTED, &rest,
+                        RELEASED_BATCH / system_page_size(), changes.batch) ||
+            (changes.batch->count && !tracker_unprotect(from, rest.start)))
+            return false;
+    } while (goes_on(rest));
+    return true;
+}
+
+bool changes_release(const struct maps *maps) {
+    changes_start_pass();
+    FOR_EACH_MAPPING(mapping, maps) {
+        if (changes.tracks && !changes.cut_short && !release_mapping(mapping))
+            changes_forget();
+    }
+    changes.tracks &= !changes_end_pass();
+    return !changes.tracks;
+}

@@ -1,0 +1,37 @@
+/* For a cycle that runs in slices: what the program has written since it was last looked at. A pass
+   goes through the heap and the large roots. It stops at a deadline, and the next slice takes it up
+   there. Everything here needs the world stopped. */
+#ifndef CGC_WORLD_CHANGES_H
+#define CGC_WORLD_CHANGES_H
+
+#include "os/pagemap.h"
+
+/* Starts a slice. Returns NULL, or why writes cannot be tracked; then every page counts as written
+   and there is no deadline. */
+const char *changes_open(struct page_reader *reader, uint64_t deadline_ns);
+void changes_close(void);
+/* Until this is called, a pass visits every page that is in use. */
+void changes_track(void);
+/* Ends the tracking, so that writing is fast again. False if the deadline came first. */
+bool changes_release(const struct maps *maps);
+/* Ends it at once, for a cycle that is given up. The world need not be stopped. */
+void changes_forget(void);
+
+/* True if the pass starts from its beginning. */
+bool changes_start_pass(void);
+/* True if it has met the deadline, and will go on in the next slice. */
+bool changes_are_cut_short(void);
+/* True if it came to its end. */
+bool changes_end_pass(void);
+
+/* Visits the part of [start, end) that is due in this pass, and a word on each side of it. Outside
+   a slice that is all of it. `between` is called after each batch of pages, unless it is NULL. */
+struct change_visitor {
+    range_visitor *visit;
+    void (*between)(void *context);
+    void *context;
+};
+void changes_visit(const struct mapping *mapping, uintptr_t start, uintptr_t end,
+                   const struct change_visitor *visitor);
+
+#endif
