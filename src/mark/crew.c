@@ -10,6 +10,7 @@
 
 #include "base/options.h"
 #include "mark/backlog.h"
+#include "mark/claim.h"
 #include "os/processors.h"
 #include "world/world.h"
 
@@ -131,7 +132,7 @@ static void work(struct marker *marker, size_t shares_after) {
     }
     ADD_RELAXED(crew.hungry, 1);
     if (marker->shares_marks)
-        marker_publish(marker);
+        publish_marks(marker);
     lock_acquire(&crew.lock);
     crew.scanned_bytes += marker->scanned_bytes;
     crew.overflowed |= marker->overflowed;

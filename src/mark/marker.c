@@ -25,8 +25,10 @@ struct marker *marker_create(void) {
         meta_free(marker, sizeof *marker);
         return NULL;
     }
-    if (marker)
+    if (marker) {
         marker->filter = word_filter_best();
+        marker->lookup = block_lookup_vectored();
+    }
     return marker;
 }
 

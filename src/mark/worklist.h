@@ -2,20 +2,14 @@
 #ifndef CGC_MARK_WORKLIST_H
 #define CGC_MARK_WORKLIST_H
 
+#include "os/block_lookup.h"
 #include "os/meta.h"
-#include "os/word_filter.h"
 
 /* A batch is big enough for its prefetches to arrive before the next, and stays in the L1 cache. */
-enum { BATCH_PIECES = 64, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 512 };
+enum { BATCH_PIECES = 128, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 1024 };
 /* What a stack has no room for goes to the backlog. */
 enum { STACK_PIECES = 8192 };
-enum { MOST_CANDIDATES = (BATCH_BYTES + PIECE_BYTES) / sizeof(uintptr_t) };
-
-/* Marks that a marker has made but not yet written to one word of heap.unreached. */
-struct pending_marks {
-    size_t word;
-    uint64_t bits;
-};
+_Static_assert(BATCH_BYTES + PIECE_BYTES <= MOST_TARGETS * sizeof(uintptr_t), "a batch fits");
 
 /* What every marker of a cycle is looking for. */
 struct search {
@@ -34,23 +28,31 @@ struct marker {
     struct search search;
     size_t scanned_bytes;
     range_visitor *diverted;
-    bool shares_marks;        /* other markers may be running */
-    bool finds_mostly_marked; /* in the last batch */
-    bool overflowed;          /* some marked blocks were dropped from `work` unscanned */
+    bool shares_marks; /* other markers may be running */
+    bool overflowed;   /* some marked blocks were dropped from `work` unscanned */
     word_filter *filter;
+    const struct block_lookup *lookup; /* or NULL */
     struct words batch[BATCH_PIECES];
-    uintptr_t candidates[MOST_CANDIDATES + FILTER_SLACK];
-    struct words targets[MOST_CANDIDATES];
-    struct pending_marks pending[PENDING_WORDS], evicted[MOST_CANDIDATES];
+    struct targets targets;
+    _Alignas(64) uintptr_t scratch[BATCH_PIECES * SHORT_PIECE_WORDS + FILTER_SLACK];
+    /* Marks that this marker has made but not yet written to heap.unreached; see claim.c. */
+    uint64_t pending[PENDING_WORDS];
 };
+
+static inline struct words *work_of(const struct marker *marker) {
+    return marker->work.items;
+}
 
 /* NULL when memory is out. */
 struct marker *marker_create(void);
 void marker_destroy(struct marker *marker);
 void marker_push(struct marker *marker, uintptr_t start, size_t size);
-/* Writes out the pending marks. */
-void marker_publish(struct marker *marker);
 /* Scans one batch from the top of the stack, which is not empty. */
 void marker_step(struct marker *marker);
+/* Marks from at most a batch of words. With `displaced` the pointer rules apply. */
+void scan_pieces(struct marker *marker, const struct words *pieces, size_t count, bool displaced);
+/* Queues or scans from `start` to the end of its block. */
+void scan_special(struct marker *marker, uintptr_t start);
+void scan_diverted(struct marker *marker, struct words piece);
 
 #endif

@@ -2,7 +2,8 @@
 #include "os/word_filter.h"
 
 static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr_t low,
-                               size_t extent, uintptr_t *found) {
+                               size_t extent, uintptr_t *found, uintptr_t *scratch) {
+    (void)scratch;
     for (size_t i = 0; i < count; i++) {
         const any_word *word = (const any_word *)pieces[i].start;
         for (const any_word *end = word + pieces[i].size / sizeof *word; word < end; word++) {
@@ -18,37 +19,63 @@ static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr
 #include <immintrin.h>
 #include <sys/platform/x86.h>
 
-/* Half-width vectors for the last of a piece: even the masked-off part of a load fetches its line.
- */
-__attribute__((target("avx512f,avx512vl,bmi2,popcnt"))) static uintptr_t *
-filter_avx512(const struct words *pieces, size_t count, uintptr_t low, size_t extent,
-              uintptr_t *found) {
-    __m512i lows = _mm512_set1_epi64((long long)low);
-    __m512i extents = _mm512_set1_epi64((long long)extent);
-    for (size_t i = 0; i < count; i++) {
-        const char *at = (const char *)pieces[i].start;
-        size_t left = pieces[i].size;
-        for (; left >= 64; at += 64, left -= 64) {
-            __m512i words = _mm512_loadu_si512(at);
-            __mmask8 inside = _mm512_cmplt_epu64_mask(_mm512_sub_epi64(words, lows), extents);
-            _mm512_storeu_si512(found, _mm512_maskz_compress_epi64(inside, words));
-            found += __builtin_popcount(inside);
+#define AVX512 __attribute__((target("avx512f,avx512vl,avx512bw,bmi2,popcnt")))
+
+struct bounds {
+    __m512i lows, extents;
+};
+
+AVX512 static ALWAYS_INLINE uintptr_t *filter_line(__m512i words, struct bounds bounds,
+                                                   uintptr_t *found) {
+    __mmask8 inside = _mm512_cmplt_epu64_mask(_mm512_sub_epi64(words, bounds.lows), bounds.extents);
+    _mm512_storeu_si512(found, _mm512_maskz_compress_epi64(inside, words));
+    return found + __builtin_popcountll(inside);
+}
+
+/* Whole lines, since a load that crosses two takes twice as long. The piece is not empty. */
+AVX512 static ALWAYS_INLINE uintptr_t *filter_long(struct words piece, struct bounds bounds,
+                                                   uintptr_t *found) {
+    const char *at = (const char *)align_down(piece.start, 64);
+    size_t left = piece.size + piece.start % 64;
+    uint64_t wanted = UINT64_MAX << piece.start % 64;
+    for (; left > 64; at += 64, left -= 64, wanted = UINT64_MAX)
+        found = filter_line(_mm512_maskz_loadu_epi8(wanted, at), bounds, found);
+    return filter_line(_mm512_maskz_loadu_epi8(_bzhi_u64(wanted, left), at), bounds, found);
+}
+
+AVX512 static ALWAYS_INLINE void copy_half_line(char *to, uintptr_t from, uint32_t bytes) {
+    _mm256_storeu_si256((__m256i *)to, _mm256_maskz_loadu_epi8(bytes, (const void *)from));
+}
+
+/* Short pieces are first copied end to end, so that they share vectors. */
+AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count, uintptr_t low,
+                                       size_t extent, uintptr_t *found, uintptr_t *scratch) {
+    struct bounds bounds = {_mm512_set1_epi64((long long)low),
+                            _mm512_set1_epi64((long long)extent)};
+    const struct words *end = pieces + count;
+    char *copy = (char *)scratch;
+    for (size_t size; pieces < end && (size = pieces->size) <= 32; pieces++, copy += size)
+        copy_half_line(copy, pieces->start, _bzhi_u32(UINT32_MAX, (uint32_t)size));
+    for (; pieces < end; pieces++) {
+        struct words piece = *pieces;
+        if (piece.size > 64) {
+            found = filter_long(piece, bounds, found);
+            continue;
         }
-        for (ptrdiff_t rest = (ptrdiff_t)left; rest > 0; at += 32, rest -= 32) {
-            __m256i words = _mm256_maskz_loadu_epi64((__mmask8)_bzhi_u32(0xf, rest / 8), at);
-            __mmask8 inside =
-                _mm256_cmplt_epu64_mask(_mm256_sub_epi64(words, _mm512_castsi512_si256(lows)),
-                                        _mm512_castsi512_si256(extents));
-            _mm256_storeu_si256((__m256i *)found, _mm256_maskz_compress_epi64(inside, words));
-            found += __builtin_popcount(inside);
-        }
+        uint64_t bytes = _bzhi_u64(UINT64_MAX, piece.size);
+        copy_half_line(copy, piece.start, (uint32_t)bytes);
+        /* Even the masked-off part of a load fetches its line. */
+        copy_half_line(copy + 32, piece.start + ((piece.size - 1) & 32), (uint32_t)(bytes >> 32));
+        copy += piece.size;
     }
-    return found;
+    struct words copied = {(uintptr_t)scratch, (size_t)(copy - (char *)scratch)};
+    return copied.size ? filter_long(copied, bounds, found) : found;
 }
 
 /* glibc has asked the processor already; asking again is slow in a virtual machine. */
 word_filter *word_filter_best(void) {
-    return CPU_FEATURE_ACTIVE(AVX512VL) ? filter_avx512 : filter_plain;
+    return CPU_FEATURE_ACTIVE(AVX512VL) && CPU_FEATURE_ACTIVE(AVX512BW) ? filter_avx512
+                                                                        : filter_plain;
 }
 #else
 word_filter *word_filter_best(void) {

@@ -12,10 +12,12 @@ struct words {
 
 /* A filter may write this many entries past those that it returns. */
 enum { FILTER_SLACK = 8 };
+/* It needs this many words of scratch for each piece, and FILTER_SLACK more. */
+enum { SHORT_PIECE_WORDS = 8 };
 
 /* Stores each word of the pieces that is in [low, low + extent); returns the end of them. */
 typedef uintptr_t *word_filter(const struct words *pieces, size_t count, uintptr_t low,
-                               size_t extent, uintptr_t *found);
+                               size_t extent, uintptr_t *found, uintptr_t *scratch);
 
 word_filter *word_filter_best(void);
 

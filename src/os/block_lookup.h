@@ -1,0 +1,38 @@
+/* The arithmetic of finding blocks, for many words at once, on processors with wide vectors. */
+#ifndef CGC_OS_BLOCK_LOOKUP_H
+#define CGC_OS_BLOCK_LOOKUP_H
+
+#include "os/word_filter.h"
+
+enum { TABLE_PAGE_SHIFT = 14, TABLE_SPAN_MARKS = 1024, TABLE_DISPLACEMENTS = 4096 };
+
+struct block_table {
+    uintptr_t start;
+    /* 16 bytes for each page: 32 bits each of reciprocal and first page, then 16 each of slot size
+       and scan size. */
+    const void *pages;
+    const uint64_t *displacements; /* a bit for each valid offset; NULL if all are */
+};
+
+enum { MOST_TARGETS = 768, TARGET_ROOM = MOST_TARGETS + FILTER_SLACK };
+
+struct targets {
+    /* Words that point into the table's pages. Locating turns each into its block's offset from
+       the table's start, above 16 bits of scan size. */
+    _Alignas(64) uintptr_t words[TARGET_ROOM];
+    size_t mark_bytes[TARGET_ROOM]; /* in a bitmap with TABLE_SPAN_MARKS bits for each page */
+    uint8_t mark_bits[TARGET_ROOM]; /* a mask for that byte; 0 if the word does not count */
+};
+
+struct block_lookup {
+    void (*locate)(const struct block_table *table, struct targets *targets, size_t count);
+    /* Stores the contents of the blocks that have any and whose mark_bits are not 0, and returns
+       the end of them. It may write FILTER_SLACK more. */
+    struct words *(*collect)(uintptr_t start, struct targets *targets, size_t count,
+                             struct words *contents);
+};
+
+/* NULL if this processor has no such vectors. */
+const struct block_lookup *block_lookup_vectored(void);
+
+#endif
