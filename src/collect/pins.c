@@ -29,7 +29,7 @@ static void pin_from_words(void *marker, uintptr_t start, uintptr_t end) {
     end = align_down(end, sizeof *found);
     for (start = align_up(start, sizeof *found); start < end; start += most) {
         struct words piece = {start, min_size(end - start, most)};
-        uintptr_t *last = filter(&piece, 1, heap.start + 1, heap.size, found);
+        uintptr_t *last = filter(&piece, 1, heap.start + 1, heap.size, found, NULL);
         for (const uintptr_t *word = found; word < last; word++) {
             pin(*word - 1);
             if (heap_contains(*word))

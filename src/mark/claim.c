@@ -6,8 +6,6 @@
 
 #include "mark/backlog.h"
 
-enum { NARROW_BYTES = 128 };
-
 _Static_assert(HEAP_PAGE_SHIFT == +TABLE_PAGE_SHIFT && SLOT_WORDS * 64 == TABLE_SPAN_MARKS &&
                    LARGEST_DISPLACEMENT == +TABLE_DISPLACEMENTS && sizeof(struct page) == 16 &&
                    offsetof(struct page, first_page) == 4 &&
@@ -50,7 +48,7 @@ static void publish_all(struct marker *marker, const uint64_t *entries, size_t c
     uint64_t *unreached = heap.unreached[0];
     struct words all = {(uintptr_t)entries, count * sizeof *entries};
     uintptr_t *first = marker->targets.words;
-    const uintptr_t *end = marker->filter(&all, 1, 1, SIZE_MAX, first, marker->targets.mark_bytes);
+    const uintptr_t *end = marker->filter(&all, 1, 1, SIZE_MAX, first, NULL);
     for (const uintptr_t *entry = first; entry < end; entry++)
         prefetch_for_writing(&unreached[*entry >> 33]);
     for (const uintptr_t *entry = first; entry < end; entry++)
@@ -211,7 +209,7 @@ void follow_chain(struct marker *marker) {
     struct words *bottom = work_of(marker), *top = bottom + marker->work.count;
     struct held_marks held = {&nothing, 0};
     size_t bytes = 0;
-    while (top > bottom && top <= bottom + NARROW_STACK && bytes < 16 * (size_t)BATCH_BYTES &&
+    while (top > bottom && top <= bottom + NARROW_STACK && bytes < CHAIN_BYTES &&
            top[-1].size != SCAN_SPECIAL && top[-1].size <= NARROW_BYTES) {
         struct words piece = *--top;
         bytes += piece.size;

@@ -5,8 +5,8 @@
 #include "mark/marker.h"
 #include "mark/worklist.h"
 
-/* A stack this short is being fed by lists. */
-enum { NARROW_STACK = 4 };
+/* A stack this short, of blocks this small, is being fed by lists. */
+enum { NARROW_STACK = 4, NARROW_BYTES = 128, CHAIN_BYTES = 16 * BATCH_BYTES };
 
 /* Marks and queues the blocks that the first `count` of marker->targets point into. With
    `displaced` the pointer rules apply. */

@@ -56,8 +56,10 @@ static void scan_mixed_batch(struct marker *marker) {
     /* Filled backwards, so that the blocks that were prefetched first are read first. */
     struct words *end = marker->batch + BATCH_PIECES, *first = end;
     const struct words *bottom = work_of(marker), *top = bottom + marker->work.count;
-    size_t bytes = 0;
-    while (top > bottom && first > marker->batch && bytes < BATCH_BYTES) {
+    /* The limit on special blocks keeps a run of them from starving the batch, or other markers. */
+    size_t bytes = 0, specials = 0;
+    while (top > bottom && first > marker->batch && bytes < BATCH_BYTES &&
+           specials < BATCH_PIECES) {
         struct words piece = *--top;
         if (UNLIKELY(piece.size == SCAN_SPECIAL || piece.size > PIECE_BYTES)) {
             marker->work.count = (size_t)(top - bottom);
@@ -66,8 +68,7 @@ static void scan_mixed_batch(struct marker *marker) {
             else
                 bytes += (*--first = split(marker, piece)).size;
             top = bottom + marker->work.count;
-            /* Keeps a run of special blocks from starving the batch, or the other markers. */
-            bytes += 8 * sizeof(uintptr_t);
+            specials++;
             continue;
         }
         *--first = piece;
@@ -78,11 +79,27 @@ static void scan_mixed_batch(struct marker *marker) {
     scan_pieces(marker, first, (size_t)(end - first), marker->search.only_displacements);
 }
 
+static void follow_lists(struct marker *marker) {
+    size_t limit = marker->scanned_bytes + CHAIN_BYTES;
+    for (size_t turns = 0; turns < BATCH_PIECES && marker->scanned_bytes < limit &&
+                           marker->work.count && marker->work.count <= NARROW_STACK;
+         turns++) {
+        struct words top = work_of(marker)[marker->work.count - 1];
+        if (top.size > NARROW_BYTES)
+            return;
+        if (top.size == SCAN_SPECIAL) {
+            marker->work.count--;
+            scan_special(marker, top.start);
+        } else {
+            follow_chain(marker);
+        }
+    }
+}
+
 void marker_step(struct marker *marker) {
     if (UNLIKELY(marker->diverted))
         return divert_batch(marker);
-    if (marker->work.count <= NARROW_STACK)
-        follow_chain(marker);
+    follow_lists(marker);
     if (!scan_plain_batch(marker))
         scan_mixed_batch(marker);
 }

@@ -32,7 +32,7 @@ AVX512 static ALWAYS_INLINE uintptr_t *filter_line(__m512i words, struct bounds 
     return found + __builtin_popcountll(inside);
 }
 
-/* Whole lines, since a load that crosses two takes twice as long. The piece is not empty. */
+/* Whole lines, since a load that crosses two takes twice as long. */
 AVX512 static ALWAYS_INLINE uintptr_t *filter_long(struct words piece, struct bounds bounds,
                                                    uintptr_t *found) {
     const char *at = (const char *)align_down(piece.start, 64);
@@ -52,6 +52,8 @@ AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count,
                                        size_t extent, uintptr_t *found, uintptr_t *scratch) {
     struct bounds bounds = {_mm512_set1_epi64((long long)low),
                             _mm512_set1_epi64((long long)extent)};
+    if (count == 1)
+        return filter_long(*pieces, bounds, found);
     const struct words *end = pieces + count;
     char *copy = (char *)scratch;
     for (size_t size; pieces < end && (size = pieces->size) <= 32; pieces++, copy += size)
@@ -69,7 +71,7 @@ AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count,
         copy += piece.size;
     }
     struct words copied = {(uintptr_t)scratch, (size_t)(copy - (char *)scratch)};
-    return copied.size ? filter_long(copied, bounds, found) : found;
+    return filter_long(copied, bounds, found);
 }
 
 /* glibc has asked the processor already; asking again is slow in a virtual machine. */

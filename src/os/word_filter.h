@@ -12,7 +12,7 @@ struct words {
 
 /* A filter may write this many entries past those that it returns. */
 enum { FILTER_SLACK = 8 };
-/* It needs this many words of scratch for each piece, and FILTER_SLACK more. */
+/* Several pieces need this many words of scratch each, and FILTER_SLACK more. One needs none. */
 enum { SHORT_PIECE_WORDS = 8 };
 
 /* Stores each word of the pieces that is in [low, low + extent); returns the end of them. */
