@@ -20,7 +20,7 @@ struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
 
 static struct {
     bool minor;
-    /* Before any block was kept only for its finalizer, since that buys no room. */
+    /* Neither scanning a block again nor keeping one for its finalizer buys room. */
     size_t scanned_bytes, finalized_bytes;
 } gc;
 
@@ -39,6 +39,7 @@ static bool holds_references(const struct span *span) {
 
 static bool begin(struct marker *marker) {
     gc.minor = pacer_begin_gc(cycle.automatic, !LOAD_RELAXED(gc_client.forbids_minor_cycles));
+    gc.scanned_bytes = 0;
     cycle.seems_long |= cycle.sliced && finalizers.registered.count + short_links.table.count +
                                                 long_links.table.count >
                                             MANY_ENTRIES;
@@ -118,8 +119,11 @@ static bool mark_roots_early(struct marker *marker) {
 
 /* Most blocks are marked by now, and the last slice need not look at their entries. */
 static bool settle_tables(struct marker *marker) {
-    return !cycle.seems_long ||
-           (marker_drain(marker) && finalizers_settle(marker) && weak_links_settle(marker));
+    if (!cycle.seems_long)
+        return true;
+    bool drained = marker_drain(marker);
+    gc.scanned_bytes = marker_scanned_bytes(marker);
+    return drained && finalizers_settle(marker) && weak_links_settle(marker);
 }
 
 static bool finish_marking(struct marker *marker) {
@@ -132,12 +136,13 @@ static bool finish_marking(struct marker *marker) {
     }
     uint64_t deadline_ns = marker_set_deadline(marker, 0);
     bool counts = finalizers.registered.count && !cycle.seems_long;
-    gc.scanned_bytes = marker_scanned_bytes(marker);
+    size_t scanned_bytes = marker_scanned_bytes(marker);
+    gc.scanned_bytes = gc.scanned_bytes ? gc.scanned_bytes : scanned_bytes;
     gc.finalized_bytes = counts ? unreached_bytes(POOL_COLLECTED) : 0;
     call(gc_client.after_marking, marker);
     marker_drain(marker);
     gc.finalized_bytes = counts ? gc.finalized_bytes - unreached_bytes(POOL_COLLECTED)
-                                : marker_scanned_bytes(marker) - gc.scanned_bytes;
+                                : marker_scanned_bytes(marker) - scanned_bytes;
     marker_set_deadline(marker, deadline_ns);
     cycle.judged = roots_complete();
     if (!cycle.judged)
