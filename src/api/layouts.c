@@ -151,7 +151,7 @@ static void scan_object(struct marker *marker, unsigned kind, uintptr_t block, s
 static struct kind kind_for(enum layout_sort sort) {
     static const char *const names[] = {"movable, no pointers", "movable, all pointers", "movable"};
     return (struct kind){names[sort], POOL_COLLECTED, sort != LAYOUT_NO_POINTERS, true,
-                         sort == LAYOUT_MIXED ? scan_object : NULL};
+                         sort == LAYOUT_MIXED ? scan_object : NULL, false};
 }
 
 static unsigned add_movable_kind(enum layout_sort sort) {
