@@ -4,7 +4,6 @@
 #include <cgc/gc/gc_mark.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,12 +34,6 @@ static void check_table(void) {
         CHECK(GC_base(table[i]) && GC_base(table[i]->next));
         CHECK(table[i]->number == i && table[i]->next->number == ~i);
     }
-}
-
-static size_t thread_count(void) {
-    struct stat status;
-    CHECK_EQ(stat("/proc/self/task", &status), 0);
-    return status.st_nlink - 2;
 }
 
 TEST_WITH(a_minor_cycle_keeps_what_only_old_blocks_point_to, "CGC_STRESS=1M") {

@@ -248,7 +248,7 @@ TEST(collecting_leaves_no_thread_no_descriptor_and_errno_as_it_was) {
         free(malloc(MIB));
         CHECK_EQ(errno, EDOM);
     }
-    CHECK_EQ(count_entries("/proc/self/task"), 1);
+    CHECK_EQ(thread_count(), 1);
     CHECK_EQ(count_entries("/proc/self/fd"), descriptors);
 }
 

@@ -1,8 +1,9 @@
-/* Starts and joins threads, and fails the test if it cannot. */
+/* Counts threads, and starts and joins them or else fails the test. */
 #ifndef SUPPORT_THREADS_H
 #define SUPPORT_THREADS_H
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 #include "support/check.h"
 
@@ -16,6 +17,12 @@ static inline void *join_thread(pthread_t thread) {
     void *result;
     CHECK_EQ(pthread_join(thread, &result), 0);
     return result;
+}
+
+/* The folder has a link for each thread, and two of its own. 0 if there is none. */
+static inline size_t thread_count(void) {
+    struct stat status;
+    return stat("/proc/self/task", &status) == 0 ? status.st_nlink - 2 : 0;
 }
 
 #endif

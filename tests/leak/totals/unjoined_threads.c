@@ -1,9 +1,9 @@
 /* A detached thread forgets to free its argument. Another's result still waits to be collected.
    Lost bytes/blocks: direct 30/1 indirect 0/0 */
 #include "leak/leaking.h"
+#include "support/threads.h"
 
 #include <pthread.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static void *work(void *argument) {
@@ -15,8 +15,7 @@ int main(void) {
     REQUIRE(pthread_create(&detached, NULL, work, malloc(30)) == 0);
     REQUIRE(pthread_create(&unjoined, NULL, work, NULL) == 0);
     pthread_detach(detached);
-    /* The folder has a link for each thread, and two of its own. */
-    for (struct stat tasks; stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 3;)
+    while (thread_count() > 1)
         usleep(1000);
     return 0;
 }
