@@ -55,6 +55,16 @@ static inline void lock_own(struct lock *lock) {
     STORE_RELAXED(lock->owner, &locks_held);
 }
 
+static inline bool lock_try_own(struct lock *lock) {
+    locks_held++;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    bool taken = lock_grab(lock);
+    if (taken)
+        STORE_RELAXED(lock->owner, &locks_held);
+    locks_held -= !taken;
+    return taken;
+}
+
 static inline void lock_release(struct lock *lock) {
     if (UNLIKELY(lock->depth)) {
         lock->depth--;

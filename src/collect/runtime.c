@@ -60,16 +60,28 @@ void streams_reset_lock(void) __asm__("_IO_list_resetlock");
 static __thread unsigned unlocked_forks;
 static __thread bool locked_streams;
 
+/* `fork` takes the streams' lock next. A thread that has it may be waiting for a cycle, and a
+   cycle's callback may be waiting for it, so neither is held while waiting for the other. */
+static void lock_streams_and_cycles(void) {
+    for (;; streams_unlock()) {
+        lock_acquire(&cycle_lock);
+        lock_release(&cycle_lock);
+        streams_lock();
+        if (lock_try_own(&cycle_lock))
+            return;
+    }
+}
+
 static void lock_for_fork(void) {
     if (locks_held) {
         unlocked_forks++;
         return;
     }
-    /* `fork` takes it next, and a thread that has it may be waiting for memory. */
     locked_streams = !__libc_single_threaded;
     if (locked_streams)
-        streams_lock();
-    lock_own(&cycle_lock);
+        lock_streams_and_cycles();
+    else
+        lock_own(&cycle_lock);
     lock_own(&stacks_lock);
     lock_own(&caches_lock);
     heap_lock_all();

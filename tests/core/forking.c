@@ -1,6 +1,7 @@
 /* `fork` waits for nothing that is waiting for the heap. */
 #include "core/blocks.h"
 
+#include <cgc/gc/gc_mark.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -90,6 +91,27 @@ TEST(a_thread_may_allocate_while_it_flushes_every_stream) {
     fork_and_wait(flush_in_another_thread);
     join_thread(thread);
     flush_in_another_thread();
+}
+
+static void open_a_stream(void) {
+    pthread_barrier_wait(&barrier);
+    usleep(HEAD_START_US);
+    CHECK_EQ(fclose(fopen("/dev/null", "we")), 0);
+}
+
+static void *collect_once(void *unused) {
+    GC_gcollect();
+    return unused;
+}
+
+TEST(a_cycles_callback_may_open_a_stream) {
+    alarm(HANG_SECONDS);
+    pthread_barrier_init(&barrier, NULL, 2);
+    GC_set_start_callback(open_a_stream);
+    pthread_t thread = start_thread(collect_once, NULL);
+    pthread_barrier_wait(&barrier);
+    fork_and_wait(flush_in_another_thread);
+    join_thread(thread);
 }
 
 static atomic_int forks;
