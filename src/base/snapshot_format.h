@@ -23,6 +23,10 @@ enum { SNAPSHOT_MAGIC_SIZE = 8 };
 #define RENDER_COMMAND "render"
 enum render_status { RENDER_NO_LEAKS = 0, RENDER_LEAKS = 1, RENDER_FAILED = 2 };
 
+/* `cgc inspect -- PROGRAM PATH IS_PRELOADED` says so if a child will go unchecked. */
+#define INSPECT_COMMAND "inspect"
+#define DEFAULT_SEARCH_PATH "/bin:/usr/bin"
+
 /* `cgc report` listens on the abstract socket that REQUEST_SOCKET_FORMAT names with a random 32-bit
    token, and queues REQUEST_SIGNAL with the value REQUEST_TAG << 32 | token until the process
    connects. The process writes one snapshot, or nothing if it refuses. */

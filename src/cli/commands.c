@@ -12,6 +12,7 @@
 #include "cli/formats.h"
 #include "cli/launch.h"
 #include "cli/output.h"
+#include "cli/program.h"
 #include "cli/request.h"
 #include "cli/settings.h"
 #include "cli/snapshot.h"
@@ -28,6 +29,15 @@ int command_leaks(char **operands) {
 int command_protect(char **operands) {
     setting_set_text(SETTING_mode, "protect");
     launch(operands);
+}
+
+int command_inspect(char **operands) {
+    setenv("PATH", operands[1], true);
+    char *program = program_find(operands[0]);
+    if (program)
+        program_inspect_child(program, strcmp(operands[2], "yes") == 0);
+    free(program);
+    return EXIT_SUCCESS;
 }
 
 /* For the commands whose result is the report itself. */

@@ -10,5 +10,6 @@ int command_report(char **operands);
 int command_diff(char **operands);
 int command_show(char **operands);
 int command_render(char **operands);
+int command_inspect(char **operands);
 
 #endif

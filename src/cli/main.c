@@ -58,6 +58,9 @@ static const struct command {
      "  cgc show --html leaks.html leaks.json\n"},
     {RENDER_COMMAND, command_render, 0, 0, "< SNAPSHOT", NULL,
      "The library runs this to turn its raw snapshot into reports.\n"},
+    {INSPECT_COMMAND, command_inspect, 0, 3, "-- PROGRAM PATH yes|no", NULL,
+     "The library runs this to say so if a child cannot be checked. The last operand\n"
+     "tells whether the child's environment preloads the library.\n"},
 };
 
 static void print_overview(FILE *out) {

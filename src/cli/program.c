@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/snapshot_format.h"
 #include "cli/elf_file.h"
 
 /* The kernel's limits on "#!". */
@@ -25,7 +26,7 @@ char *program_find(const char *name) {
     if (strchr(name, '/'))
         return access(name, F_OK) == 0 ? formatted("%s", name) : NULL;
     const char *search = getenv("PATH");
-    char *directories = formatted("%s", search ? search : "/bin:/usr/bin");
+    char *directories = formatted("%s", search ? search : DEFAULT_SEARCH_PATH);
     char *path = NULL;
     for (char *rest = directories, *directory; !path && (directory = strsep(&rest, ":"));) {
         path = formatted("%s/%s", *directory ? directory : ".", name);
@@ -148,35 +149,61 @@ static const char *cxx_runtime_to_restore(const struct elf_file *file) {
     return uses_new ? "libstdc++.so.6" : NULL;
 }
 
-static void refuse(const char *program, const char *path, const char *obstacle) {
-    if (path == program)
-        fail_with(STATUS_CANNOT_RUN, "cannot work on %s: it %s", program, obstacle);
-    fail_with(STATUS_CANNOT_RUN, "cannot work on %s: its interpreter %s %s", program, path,
-              obstacle);
+struct inspection {
+    struct elf_file file; /* of the program, or of the interpreter that runs in the end */
+    char *interpreter;
+    bool built_in;
+    char *objection; /* a clause, or NULL */
+};
+
+static struct inspection inspect(const char *program) {
+    struct inspection found = {0};
+    elf_open(&found.file, program);
+    char *next;
+    for (int depth = 0; depth < MOST_INTERPRETERS && (next = script_interpreter(&found.file));
+         depth++) {
+        free(found.interpreter);
+        found.interpreter = next;
+        elf_close(&found.file);
+        elf_open(&found.file, found.interpreter);
+    }
+    found.built_in = has_cgc_built_in(&found.file);
+    const char *obstacle = privilege_obstacle(found.interpreter ? found.interpreter : program);
+    obstacle = obstacle || found.built_in ? obstacle : format_obstacle(&found.file);
+    if (!obstacle && found.interpreter && access(found.interpreter, F_OK) != 0)
+        obstacle = "does not exist";
+    if (obstacle && found.interpreter)
+        found.objection = formatted("its interpreter %s %s", found.interpreter, obstacle);
+    else if (obstacle)
+        found.objection = formatted("it %s", obstacle);
+    return found;
+}
+
+static void inspection_close(struct inspection *found) {
+    elf_close(&found->file);
+    free(found->interpreter);
+    free(found->objection);
 }
 
 struct preloads program_inspect(const char *program) {
-    char *interpreter = NULL;
-    struct elf_file file;
-    elf_open(&file, program);
-    char *next;
-    for (int depth = 0; depth < MOST_INTERPRETERS && (next = script_interpreter(&file)); depth++) {
-        free(interpreter);
-        interpreter = next;
-        elf_close(&file);
-        elf_open(&file, interpreter);
-    }
-    const char *path = interpreter ? interpreter : program;
-    bool built_in = has_cgc_built_in(&file);
-    const char *obstacle = privilege_obstacle(path);
-    obstacle = obstacle || built_in ? obstacle : format_obstacle(&file);
-    if (!obstacle && interpreter && access(interpreter, F_OK) != 0)
-        obstacle = "does not exist";
-    if (obstacle)
-        refuse(program, path, obstacle);
-    warn_of_other_heaps(&file, path);
-    struct preloads preloads = {!built_in, cxx_runtime_to_restore(&file)};
-    elf_close(&file);
-    free(interpreter);
+    struct inspection found = inspect(program);
+    if (found.objection)
+        fail_with(STATUS_CANNOT_RUN, "cannot work on %s: %s", program, found.objection);
+    warn_of_other_heaps(&found.file, found.interpreter ? found.interpreter : program);
+    struct preloads preloads = {!found.built_in, cxx_runtime_to_restore(&found.file)};
+    inspection_close(&found);
     return preloads;
+}
+
+void program_inspect_child(const char *program, bool is_preloaded) {
+    struct inspection found = inspect(program);
+    const char *objection = found.objection;
+    if (!objection && !is_preloaded && !found.built_in)
+        objection = "LD_PRELOAD or CGC_MODE was taken out of its environment";
+    /* A program that is started by its descriptor comes as a link in /proc. */
+    char *real = starts_with(program, "/proc/") ? realpath(program, NULL) : NULL;
+    if (objection)
+        complain("%s is not checked for leaks: %s", real ? real : program, objection);
+    free(real);
+    inspection_close(&found);
 }

@@ -15,5 +15,7 @@ struct preloads {
 /* Fails, with the reason, if the library could not manage the program's memory. A script is judged
    by its interpreter. */
 struct preloads program_inspect(const char *path);
+/* The same for a program that a checked one starts, where the reason is only a warning. */
+void program_inspect_child(const char *path, bool is_preloaded);
 
 #endif

@@ -1,4 +1,4 @@
-/* Both ways to the command. They run in a helper process, and so are free with descriptors. */
+/* The ways to the command. They run in a helper process, and so are free with descriptors. */
 #include "leak/delivery.h"
 
 #include <errno.h>
@@ -37,35 +37,42 @@ static bool command_is_unchanged(void) {
            now.st_dev == start_up.command_file.st_dev && now.st_ino == start_up.command_file.st_ino;
 }
 
-static pid_t spawn_renderer(void) {
-    char *arguments[] = {(char *)start_up.command, RENDER_COMMAND, NULL};
+static pid_t spawn_command(const char *const *arguments) {
     posix_spawnattr_t attributes;
     sigset_t none;
     sigemptyset(&none);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    signal(SIGCHLD, SIG_DFL);
     pid_t pid;
-    return posix_spawn(&pid, start_up.command, NULL, &attributes, arguments,
+    return posix_spawn(&pid, start_up.command, NULL, &attributes, (char *const *)arguments,
                        start_up.command_environment) == 0
                ? pid
                : -1;
 }
 
-static int render(struct helper *helper) {
+static bool prepare_for_command(void) {
     if (!command_is_unchanged())
-        return RENDER_FAILED;
+        return false;
     /* Files may still be wanted when there is nowhere left for the text. */
     int log = log_open();
     dup2(log >= 0 ? log : open("/dev/null", O_WRONLY), STDERR_FILENO);
     fcntl(STDERR_FILENO, F_SETFD, 0);
     closefrom(STDERR_FILENO + 1);
     close(STDIN_FILENO);
+    return true;
+}
+
+static bool await_command(pid_t pid, int *status) {
+    return pid > 0 && TEMP_FAILURE_RETRY(syscall(SYS_wait4, pid, status, 0, NULL)) == pid;
+}
+
+static int render(struct helper *helper) {
     int ends[2];
-    if (pipe2(ends, 0) != 0 || fcntl(ends[1], F_SETFD, FD_CLOEXEC) != 0)
+    if (!prepare_for_command() || pipe2(ends, 0) != 0 || fcntl(ends[1], F_SETFD, FD_CLOEXEC) != 0)
         return RENDER_FAILED;
-    signal(SIGCHLD, SIG_DFL);
-    pid_t renderer = spawn_renderer();
+    pid_t renderer = spawn_command((const char *[]){start_up.command, RENDER_COMMAND, NULL});
     close(ends[0]);
     if (renderer < 0)
         return RENDER_FAILED;
@@ -73,7 +80,7 @@ static int render(struct helper *helper) {
     close(ends[1]);
 
     int status;
-    if (TEMP_FAILURE_RETRY(syscall(SYS_wait4, renderer, &status, 0, NULL)) != renderer)
+    if (!await_command(renderer, &status))
         return RENDER_FAILED;
     /* Whoever interrupted the report, or stopped reading it, does not want it printed again. */
     if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGPIPE))
@@ -84,6 +91,21 @@ static int render(struct helper *helper) {
 enum render_status deliver_to_renderer(const struct buffer *snapshot) {
     int status = helper_run(&(struct helper){.run = render, .context = (void *)snapshot});
     return status == RENDER_NO_LEAKS || status == RENDER_LEAKS ? status : RENDER_FAILED;
+}
+
+static int inspect(struct helper *helper) {
+    return prepare_for_command() && await_command(spawn_command(helper->context), NULL);
+}
+
+void deliver_to_inspector(const char *program, const char *search_path, bool is_preloaded) {
+    const char *arguments[] = {start_up.command,
+                               INSPECT_COMMAND,
+                               "--",
+                               program,
+                               search_path,
+                               is_preloaded ? "yes" : "no",
+                               NULL};
+    helper_run(&(struct helper){.run = inspect, .context = arguments});
 }
 
 struct request {

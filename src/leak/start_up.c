@@ -27,6 +27,15 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool asks_for_leak_checking(char *const *variables) {
+    bool preloads = false, has_mode = false;
+    for (; variables && *variables; variables++) {
+        preloads |= starts_with(*variables, "LD_PRELOAD=") && strstr(*variables, "libcgc");
+        has_mode |= starts_with(*variables, "CGC_MODE=");
+    }
+    return preloads && has_mode;
+}
+
 static char **environment_for_command(void) {
     struct buffer kept = {0};
     for (char **variable = environ; variable && *variable; variable++)
@@ -81,5 +90,6 @@ void start_up_record(void) {
     start_up.program = copy_of(program_invocation_short_name);
     start_up.directory = copy_of(getcwd(path, sizeof path) ? path : "/");
     start_up.command_environment = environment_for_command();
+    start_up.children_are_checked = asks_for_leak_checking(environ);
     find_command(path);
 }

@@ -13,9 +13,13 @@ struct start_up {
     const char *command; /* the path of `cgc`, or NULL */
     struct stat command_file;
     char **command_environment;
+    bool children_are_checked; /* unless something prevents it */
 };
 
 extern INTERNAL struct start_up start_up;
+
+/* Whether an environment, which may be NULL, preloads the library and sets its mode. */
+bool asks_for_leak_checking(char *const *variables);
 
 /* Fills `start_up`; only the first call counts. Needs the stacks lock. */
 void start_up_record(void);

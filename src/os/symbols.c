@@ -5,6 +5,9 @@
 
 #include "base/basics.h"
 
+/* A static program has none. */
+#pragma weak _DYNAMIC
+
 enum { OLD_VERSION = 0x8000 };
 
 /* Followed by the filter's words, the buckets, and a hash for each symbol from `first_symbol`. */

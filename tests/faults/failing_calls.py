@@ -43,6 +43,7 @@ IN_GLIBC = {"open": "openat", "stat": "newfstatat", "lstat": "newfstatat", "fsta
 
 # Made only as the threads' timing has it. The first two are hints, and the last cannot fail.
 UNCHECKED = {"sched_setaffinity", "sched_yield", "geteuid"}
+UNCHECKED.add("semtimedop")  # the program's own call, which a wrapper passes on
 
 # Threads cannot work without these: glibc aborts with a message, and so does the library.
 FATAL = re.compile("futex facility|refuses futex|rseq registration failed")

@@ -80,16 +80,23 @@ dlopen_still_searches_the_callers_runpath() {
     preloaded ./load
 }
 
+# run_sleeper LIBRARY [FLAG...]
+run_sleeper() {
+    $CC -pthread -D_GNU_SOURCE -I"$SOURCE/include" "$SOURCE/tests/hazards/unwrapped_sleeper.c" \
+        "$@" -o sleeper
+    LD_LIBRARY_PATH=$BUILD/lib/cgc expect_status 0 timeout -sKILL 60 ./sleeper
+}
+
 a_static_program_sleeps_through_stops() {
-    $CC -static -pthread -D_GNU_SOURCE -I"$SOURCE/include" -I"$SOURCE/tests" \
-        "$SOURCE/tests/hazards/unwrapped_sleeper.c" "$BUILD/lib/libcgc.a" -o sleeper
-    ./sleeper
+    run_sleeper "$BUILD/lib/libcgc.a" -static
+}
+
+a_program_with_the_archive_sleeps_through_stops() {
+    run_sleeper "$BUILD/lib/libcgc.a"
 }
 
 a_program_on_libgc_sleeps_through_stops() {
-    $CC -pthread -D_GNU_SOURCE -I"$SOURCE/include" "$SOURCE/tests/hazards/unwrapped_sleeper.c" \
-        "$BUILD/lib/cgc/libgc.so.1" -o sleeper
-    LD_LIBRARY_PATH=$BUILD/lib/cgc ./sleeper
+    run_sleeper "$BUILD/lib/cgc/libgc.so.1"
 }
 
 threads_older_than_a_dlopen_of_the_library_are_scanned() {
@@ -114,5 +121,6 @@ run_cases under_an_address_space_limit on_one_cpu without_privileges under_gdb u
     without_proc_it_is_an_allocator beside_a_library_that_allocates_first \
     cplusplus_new_and_delete_reach_the_collector dlopen_still_searches_the_callers_runpath \
     a_static_program_sleeps_through_stops a_program_on_libgc_sleeps_through_stops \
+    a_program_with_the_archive_sleeps_through_stops \
     threads_older_than_a_dlopen_of_the_library_are_scanned \
     python_ctypes_stops_reclaiming starting_true_adds_under_a_mebibyte
