@@ -28,3 +28,17 @@ libgc/%: objects/collector/%.o $(collector_support)
 cgc/%: objects/collector/%.o $(collector_support) $(CGC_LIBDIR)/libcgc.so
 	@mkdir -p $(@D)
 	$(CC) -pthread -o $@ $(filter %.o,$^) -L$(CGC_LIBDIR) -Wl,-rpath,$(CGC_LIBDIR) -lcgc
+
+# The programs that can run on movable objects are compiled for each collector.
+lisp_sources = $(wildcard $(here)../examples/lisp/*.[ch])
+libgc/lisp cgc/lisp: $(lisp_sources)
+libgc/survivors cgc/survivors: $(here)movable/survivors.c
+
+libgc/lisp libgc/survivors:
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -DON_BOEHM -o $@ $(filter %.c,$^) -lgc
+
+cgc/lisp cgc/survivors: $(CGC_LIBDIR)/libcgc.so
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -I$(here)../include -o $@ $(filter %.c,$^) -L$(CGC_LIBDIR) \
+		-Wl,-rpath,$(CGC_LIBDIR) -lcgc

@@ -46,6 +46,7 @@ def command_line(workload: Workload, contender: Contender, settings: Settings) -
         *(f"{name}={value}" for name, value in environment.items()),
         *contender.prefix,
         *(word.format_map(values) for word in workload.command),
+        *contender.suffix,
     ]
 
 
@@ -104,6 +105,11 @@ def run_once(workload: Workload, contender: Contender, settings: Settings, folde
         raise RunFailed(f"exit {code}" if code > 0 else f"crash: {signal.strsignal(-code)}")
     if b"cannot be preloaded" in (folder / "stderr").read_bytes():
         raise RunFailed("not preloaded")
+    if workload.measures_itself:
+        own = re.search(r"^measured (\S+) (\S+) (\d+)$", (folder / "stdout").read_text(), re.M)
+        if not own:
+            raise RunFailed("no measurement")
+        wall, cpu, peak_kib = own.groups()
     return Sample(float(wall), float(cpu), int(peak_kib) / 1024, read_checksum(workload, folder))
 
 

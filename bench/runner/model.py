@@ -25,6 +25,8 @@ class Workload:
     # The file that all contenders must agree on. Without one, the lines that start "checksum".
     output: str | None = None
     silent: bool = False
+    # It prints "measured SECONDS CPU_SECONDS KIB", and those stand for the whole process's figures.
+    measures_itself: bool = False
     # Samples for each run asked for. Very short workloads need many.
     repeats: int = 1
     opt_in: bool = False
@@ -35,6 +37,7 @@ class Contender:
     name: str
     environment: Mapping[str, str] = field(default_factory=dict)
     prefix: tuple[str, ...] = ()
+    suffix: tuple[str, ...] = ()
     # The folder that holds its copy of the workloads written in C.
     binaries: str = "malloc"
     # The file from our build that it runs on. A peer has none.
@@ -67,6 +70,7 @@ class Suite:
     workloads: list[Workload]
     contenders: list[Contender]
     comparisons: list[Comparison]
+    legend: str = "wall ms / CPU ms / peak MiB"
 
 
 @dataclass(frozen=True)

@@ -141,6 +141,49 @@ def clients(build: Path) -> Suite:
     )
 
 
+def on_each_heap(name: str, workloads: list[Workload], build: Path) -> Suite:
+    library = library_folder(build) / "libcgc.so"
+    return Suite(
+        name,
+        workloads,
+        [
+            Contender("movable", suffix=("--movable",), binaries="cgc", product=library),
+            Contender("cgc", binaries="cgc", product=library),
+            Contender("boehm", binaries="libgc"),
+        ],
+        [
+            *against("cgc", Metric.SPEED, Metric.MEMORY, subject="movable"),
+            *against("boehm", Metric.SPEED, Metric.MEMORY, subject="movable"),
+        ],
+    )
+
+
+def lisp(build: Path) -> Suite:
+    start = ("{binaries}/lisp", "-e", "(define thousandths {thousandths})")
+    workloads = [
+        Workload(
+            name,
+            (*start, "{sources}/movable/common.lisp", f"{{sources}}/movable/{name}.lisp"),
+            output="stdout",
+        )
+        for name in ("trees", "sorting", "search_tree", "streams", "derivatives")
+    ]
+    return on_each_heap("lisp", workloads, build)
+
+
+def survivors(build: Path) -> Suite:
+    workloads = [
+        Workload(
+            f"keep_{kept:.0f}_of-{heap}",
+            ("{binaries}/survivors", "{scale}", str(heap), str(kept)),
+            measures_itself=True,
+        )
+        for kept, heap in ((19.2, 96), (19.2, 384), (19.2, 1536), (4.8, 384), (76.8, 384))
+    ]
+    suite = on_each_heap("survivors", workloads, build)
+    return replace(suite, legend="one cycle ms / CPU ms / MiB left")
+
+
 def all_suites(build: Path) -> list[Suite]:
-    suites = (collector, allocator, programs, protect, startup, leaks, clients)
+    suites = (collector, allocator, programs, protect, startup, leaks, clients, lisp, survivors)
     return [suite(build) for suite in suites]

@@ -28,7 +28,7 @@ def figures_table(suite: Suite, results: SuiteResults) -> str:
         [workload, *(figures(row[name]) if name in row else "-" for name in names)]
         for workload, row in results.items()
     ]
-    return table([["wall ms / CPU ms / peak MiB", *names], *rows])
+    return table([[suite.legend, *names], *rows])
 
 
 def ratios_table(columns: list[Ratios], workloads: list[str]) -> str:

@@ -9,6 +9,7 @@
 #include <time.h>
 
 enum { THREADS = 4, ROOTS = 512, EDGES = 3, STEPS = 10000, ROUNDS = 6, MAX_NODES = 1 << 18 };
+enum { PINS = 64 };
 
 struct node {
     uint32_t number;
@@ -16,39 +17,56 @@ struct node {
     char filling[];
 };
 
+struct model_edge {
+    uint32_t number; /* 0 for no edge */
+    uint32_t offset;
+};
+
 struct model_node {
-    hidden_pointer address; /* 0 if the number is not in use */
+    hidden_pointer address; /* where it was last seen; 0 if the number is not in use */
+    size_t hash;            /* 0 if it has not been asked for */
     uint32_t filling_size;
-    uint32_t edges[EDGES]; /* 0 for no edge */
-    bool reached;
+    struct model_edge edges[EDGES];
+    bool may_move, reached;
 };
 
 /* Allocation happens outside the lock, so cycles stop threads in the middle of any change. */
 static pthread_mutex_t graph_lock = PTHREAD_MUTEX_INITIALIZER;
-static char *roots[ROOTS];
-static uint32_t model_roots[ROOTS];
+static char *global_roots[ROOTS], **roots = global_roots;
+static struct model_edge model_roots[ROOTS];
 static struct model_node model[MAX_NODES];
 static uint32_t last_number;
+
+/* NULL unless movable objects are mixed in: a node with filling, and one that is all pointers. */
+static const cgc_layout *filled_layout, *bare_layout;
+/* The nodes that cgc_pin holds, which need no other root. */
+static uint32_t pinned[PINS];
+static size_t moves_seen;
 
 /* A place that holds a pointer, with its counterpart in the model. */
 struct place {
     char **pointer;
-    uint32_t *number;
+    struct model_edge *edge;
 };
 
-static struct node *checked_node(char *pointer, uint32_t number) {
+static struct node *checked_node(char *pointer, struct model_edge edge) {
     struct node *node = GC_base(pointer);
-    CHECK_EQ(hide(node), model[number].address);
-    CHECK_EQ(node->number, number);
-    CHECK(is_filled(node->filling, STAMP + number % 16, model[number].filling_size));
+    struct model_node *expected = &model[edge.number];
+    CHECK_EQ(node, pointer - edge.offset);
+    CHECK_EQ(node->number, edge.number);
+    CHECK(is_filled(node->filling, STAMP + edge.number % 16, expected->filling_size));
+    CHECK(!expected->hash || cgc_identity_hash(pointer) == expected->hash);
+    CHECK(expected->may_move || hide(node) == expected->address);
+    moves_seen += hide(node) != expected->address;
+    expected->address = hide(node);
     return node;
 }
 
 static struct place random_place(unsigned *seed) {
     int root = rand_r(seed) % ROOTS;
     struct place place = {&roots[root], &model_roots[root]};
-    while (*place.number && rand_r(seed) % 32) {
-        struct node *node = checked_node(*place.pointer, *place.number);
+    while (place.edge->number && rand_r(seed) % 32) {
+        struct node *node = checked_node(*place.pointer, *place.edge);
         int edge = rand_r(seed) % EDGES;
         place = (struct place){&node->edges[edge], &model[node->number].edges[edge]};
     }
@@ -57,7 +75,7 @@ static struct place random_place(unsigned *seed) {
 
 static void copy_edge(struct place to, struct place from) {
     *to.pointer = *from.pointer;
-    *to.number = *from.number;
+    *to.edge = *from.edge;
 }
 
 static uint32_t unused_number(void) {
@@ -69,30 +87,54 @@ static uint32_t unused_number(void) {
     FAIL("the model is full");
 }
 
-static void insert_node(struct node *node, uint32_t filling_size, unsigned *seed) {
+/* In place of a node that was pinned earlier. */
+static void pin_node(struct node *node, unsigned *seed) {
+    uint32_t *entry = &pinned[rand_r(seed) % PINS];
+    if (*entry) {
+        model[*entry].may_move = true;
+        cgc_unpin(reveal(model[*entry].address));
+    }
+    CHECK_EQ(cgc_pin(node), 0);
+    *entry = node->number;
+    model[*entry].may_move = false;
+}
+
+static void insert_node(struct node *node, uint32_t filling_size, bool movable, unsigned *seed) {
     uint32_t number = node->number = unused_number();
-    model[number] = (struct model_node){.address = hide(node), .filling_size = filling_size};
+    model[number] = (struct model_node){
+        .address = hide(node), .filling_size = filling_size, .may_move = movable};
+    if (movable && rand_r(seed) % 4 == 0)
+        model[number].hash = cgc_identity_hash(node);
+    if (movable && rand_r(seed) % 16 == 0)
+        pin_node(node, seed);
     memset(node->filling, STAMP + number % 16, filling_size);
     struct place place = random_place(seed);
     copy_edge((struct place){&node->edges[0], &model[number].edges[0]}, place);
-    *place.pointer = (char *)node + rand_r(seed) % (sizeof *node + filling_size);
-    *place.number = number;
+    *place.edge = (struct model_edge){number, rand_r(seed) % (sizeof *node + filling_size)};
+    *place.pointer = (char *)node + place.edge->offset;
 }
 
 static void take_step(unsigned *seed) {
     uint32_t filling_size = rand_r(seed) % (rand_r(seed) % 256 ? 200 : 100000);
-    struct node *node = GC_malloc(sizeof *node + filling_size);
+    bool movable = filled_layout && rand_r(seed) % 16;
+    if (movable && rand_r(seed) % 3 == 0)
+        filling_size = 0;
+    struct node *node = !movable       ? GC_malloc(sizeof *node + filling_size)
+                        : filling_size ? cgc_new_array(filled_layout, filling_size)
+                                       : cgc_new(bare_layout);
     CHECK(is_filled(node, 0, sizeof *node + filling_size));
     int choice = rand_r(seed) % 1000;
     if (choice == 0)
         GC_gcollect();
+    if (choice < 4 && movable)
+        cgc_compact();
 
     pthread_mutex_lock(&graph_lock);
     if (choice < 600) {
-        insert_node(node, filling_size, seed);
+        insert_node(node, filling_size, movable, seed);
     } else {
         char *null = NULL;
-        uint32_t none = 0;
+        struct model_edge none = {0, 0};
         struct place from = choice < 800 ? random_place(seed) : (struct place){&null, &none};
         copy_edge(random_place(seed), from);
     }
@@ -107,21 +149,39 @@ static void *mutate(void *seed) {
     return NULL;
 }
 
-/* Checks every node that the model reaches, and marks it in the model. */
-static void check_reachable_nodes(void) {
-    static uint32_t pending[MAX_NODES * EDGES + ROOTS];
-    memcpy(pending, model_roots, sizeof model_roots);
-    for (size_t count = ROOTS; count;) {
-        uint32_t number = pending[--count];
-        if (!number || model[number].reached)
+/* Checks every node that the model reaches, and marks it in the model. Returns their size. */
+static size_t check_reachable_nodes(void) {
+    /* Nothing is allocated meanwhile, so nothing moves. */
+    static struct {
+        hidden_pointer pointer;
+        struct model_edge edge;
+    } pending[MAX_NODES * EDGES + ROOTS + PINS];
+    size_t count = 0, bytes = 0;
+    for (int root = 0; root < ROOTS; root++) {
+        pending[count].pointer = hide(roots[root]);
+        pending[count++].edge = model_roots[root];
+    }
+    for (int pin = 0; pin < PINS; pin++) {
+        pending[count].pointer = model[pinned[pin]].address;
+        pending[count].edge.number = pinned[pin];
+        pending[count].edge.offset = 0;
+        count += pinned[pin] != 0;
+    }
+    while (count--) {
+        char *pointer = reveal(pending[count].pointer);
+        uint32_t number = pending[count].edge.number;
+        CHECK_EQ(!pointer, !number);
+        struct node *node = number ? checked_node(pointer, pending[count].edge) : NULL;
+        if (!node || model[number].reached)
             continue;
         model[number].reached = true;
-        struct node *node = checked_node(reveal(model[number].address), number);
+        bytes += GC_size(node);
         for (int edge = 0; edge < EDGES; edge++) {
-            uint32_t target = pending[count++] = model[number].edges[edge];
-            CHECK_EQ(GC_base(node->edges[edge]), target ? reveal(model[target].address) : NULL);
+            pending[count].pointer = hide(node->edges[edge]);
+            pending[count++].edge = model[number].edges[edge];
         }
     }
+    return bytes;
 }
 
 /* Drops from the model the nodes that it did not reach, and checks that the heap did the same. */
@@ -161,12 +221,13 @@ static void run_rounds(void) {
             join_thread(threads[i]);
         /* Starting afresh now and then bounds the graph, and shows that all of it can go. */
         if (round % ROUNDS == ROUNDS - 1) {
-            memset(roots, 0, sizeof roots);
+            memset(roots, 0, sizeof global_roots);
             memset(model_roots, 0, sizeof model_roots);
         }
         scrub_stack();
         GC_gcollect();
-        check_reachable_nodes();
+        /* A dead node that has moved is not found at its address, but it would count here. */
+        CHECK_LE(current_stats().live_bytes, check_reachable_nodes() * 5 / 4 + MIB / 2);
         check_unreachable_nodes();
     }
 }
@@ -177,4 +238,25 @@ TEST(the_heap_matches_the_model) {
 
 TEST_WITH(the_heap_matches_the_model_under_stress, "CGC_STRESS=256K") {
     run_rounds();
+}
+
+static void run_mixed_rounds(void) {
+    size_t offsets[] = {offsetof(struct node, edges[0]), offsetof(struct node, edges[1]),
+                        offsetof(struct node, edges[2]), offsetof(struct node, number)};
+    filled_layout = cgc_layout_array(cgc_layout_new(sizeof(struct node), offsets, EDGES),
+                                     cgc_layout_new(1, NULL, 0));
+    bare_layout = cgc_layout_new(sizeof(struct node), offsets, EDGES + 1);
+    /* Global roots would pin an object in nearly every span. */
+    roots = cgc_new_array(cgc_layout_array(NULL, cgc_layout_new(8, (size_t[]){0}, 1)), ROOTS);
+    run_rounds();
+    printf("%zu moves seen\n", moves_seen);
+    CHECK_GE(moves_seen, 100);
+}
+
+TEST(movable_pinned_and_conservative_nodes_match_the_model) {
+    run_mixed_rounds();
+}
+
+TEST_WITH(movable_pinned_and_conservative_nodes_match_the_model_under_stress, "CGC_STRESS=256K") {
+    run_mixed_rounds();
 }
