@@ -11,6 +11,7 @@ struct block_stack {
     _Alignas(32) void *first;
     void **top;
     void **limit;
+    signed char trend; /* 1 if it last overflowed, -1 if it last ran out */
 };
 
 struct cache {

@@ -1,6 +1,8 @@
 /* Moves malloc blocks between a cache and the arenas, under the arena's lock as cache.c does. */
 #include "alloc/stacks.h"
 
+#include "base/options.h"
+
 enum { STACK_BYTES = 65536, LONGEST_STACK = 256, SHORTEST_STACK = 4 };
 
 static bool scrubbing;
@@ -15,16 +17,63 @@ size_t stack_capacity(size_t size_class) {
 }
 
 /* The unused end of a span is at a multiple of the slot size too; a key there stops its `free`. */
-static void key_span_tail(const struct slot_group *group) {
-    const struct span *span = &heap.spans[page_of(group->base)->first_page];
+static void key_span_tail(const struct span *span, const struct slot_group *group) {
     uintptr_t tail = span_start(span) + span->slots * span->slot_size;
     if (tail % HEAP_PAGE_SIZE && tail == group->base + (highest_bit(group->mask) + 1) * group->size)
         *(any_word *)tail = free_key(tail);
 }
 
+static ALWAYS_INLINE void **push_slot(void **next, uintptr_t block, uintptr_t secret, bool keyed) {
+    if (keyed)
+        *(any_word *)block = block ^ secret;
+    else
+        __builtin_prefetch((void *)block, 1, 2);
+    *next = (void *)block;
+    return next - 1;
+}
+
+static ALWAYS_INLINE void **push_slots(void **next, const struct slot_group *group, bool keyed) {
+    uintptr_t base = group->base, size = group->size, secret = heap.free_secret;
+    uint64_t mask = group->mask, rest = mask;
+    struct range run = take_bit_run(&rest);
+    if (rest) {
+        for (; mask; mask &= mask - 1)
+            next = push_slot(next, base + lowest_bit(mask) * size, secret, keyed);
+        return next;
+    }
+#pragma GCC unroll 4
+    for (uintptr_t block = base + run.start * size, left = run.end - run.start; left; left--) {
+        next = push_slot(next, block, secret, keyed);
+        block += size;
+    }
+    return next;
+}
+
+/* Fills a stack downwards from `next`, so that blocks are handed out in address order. Writing keys
+   waits for memory, and in recycled pages a freed block still has its own until it is overwritten.
+   Leaks and protect mode need one in every cached slot. */
+static void **push_group(void **next, const struct slot_group *group) {
+    const struct span *span = &heap.spans[page_of(group->base)->first_page];
+    bool scrubs = LOAD_RELAXED(scrubbing);
+    if (UNLIKELY(scrubs))
+        zero_slots(group);
+    key_span_tail(span, group);
+    if (span->recycled && !scrubs && options.mode != MODE_LEAKS && options.mode != MODE_PROTECT)
+        return push_slots(next, group, false);
+    return push_slots(next, group, true);
+}
+
+/* Half a stack leaves room either way. One that keeps going the same way moves nearly all. */
+static size_t batch_size(struct block_stack *stack, size_t size_class, signed char trend) {
+    size_t capacity = stack_capacity(size_class);
+    bool again = stack->trend == trend;
+    stack->trend = trend;
+    return again ? capacity - (capacity + 7) / 8 : capacity / 2;
+}
+
 bool cache_refill_stack(struct cache *cache, size_t size_class) {
     struct block_stack *stack = &cache->stacks[size_class];
-    size_t wanted = min_size(refill_count(cache, size_class), stack_capacity(size_class) / 2);
+    size_t wanted = min_size(refill_count(cache, size_class), batch_size(stack, size_class, -1));
     struct arena *arena = cache->arena;
     struct slot_group groups[8];
     size_t count = 0, total = 0;
@@ -34,22 +83,10 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
            (count == 0 || arena->with_room[KIND_MALLOC][size_class]) &&
            arena_take(arena, KIND_MALLOC, size_class, wanted - total, &groups[count]))
         total += count_bits(groups[count++].mask);
-    /* Filled downwards, so that blocks are handed out in address order. */
-    void **next = stack->top + total;
-    uintptr_t secret = heap.free_secret;
     *stack->top = NULL;
-    stack->top = next;
-    for (const struct slot_group *group = groups; group < groups + count; group++) {
-        uintptr_t base = group->base, size = group->size;
-        if (UNLIKELY(LOAD_RELAXED(scrubbing)))
-            zero_slots(group);
-        key_span_tail(group);
-        for (uint64_t mask = group->mask; mask; mask &= mask - 1) {
-            uintptr_t block = base + lowest_bit(mask) * size;
-            *(any_word *)block = block ^ secret;
-            *next-- = (void *)block;
-        }
-    }
+    void **next = stack->top += total;
+    for (size_t i = 0; i < count; i++)
+        next = push_group(next, &groups[i]);
     stack->first = *stack->top;
     lock_release(&arena->lock);
     return total > 0;
@@ -57,19 +94,20 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
 
 static void shrink_stack(struct cache *cache, size_t size_class, size_t length) {
     struct block_stack *stack = &cache->stacks[size_class];
-    void **bottom = stack_bottom(cache, size_class) + length;
-    while (stack->top > bottom) {
+    void **kept = stack_bottom(cache, size_class) + length;
+    while (stack->top > kept) {
         struct arena *arena = arena_numbered(page_of((uintptr_t)stack->first)->arena);
         lock_acquire(&arena->lock);
         *stack->top = stack->first;
-        stack->top = arena_give_blocks(arena, bottom, stack->top);
+        stack->top = kept + arena_give_blocks(arena, kept + 1, (size_t)(stack->top - kept));
         stack->first = *stack->top;
         lock_release(&arena->lock);
     }
 }
 
 void cache_make_room(struct cache *cache, size_t size_class) {
-    shrink_stack(cache, size_class, stack_capacity(size_class) / 2);
+    size_t count = batch_size(&cache->stacks[size_class], size_class, 1);
+    shrink_stack(cache, size_class, stack_capacity(size_class) - count);
 }
 
 void cache_flush_stacks(struct cache *cache) {

@@ -22,8 +22,7 @@ static ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
 }
 
 /* False if the stack is full or the block looks free already. */
-static ALWAYS_INLINE bool cache_push(struct cache *cache, size_t size_class, void *block) {
-    struct block_stack *stack = &cache->stacks[size_class];
+static ALWAYS_INLINE bool stack_push(struct block_stack *stack, void *block) {
     void **top = stack->top;
     uintptr_t key = free_key((uintptr_t)block);
     if (UNLIKELY(top == stack->limit) || UNLIKELY(*(any_word *)block == key))
@@ -43,21 +42,26 @@ static ALWAYS_INLINE const struct page *page_of_small_block(const void *block) {
     uintptr_t offset = (uintptr_t)block - heap.start;
     if (UNLIKELY(offset >= LOAD_RELAXED(heap.size)))
         return NULL;
-    const struct page *page = &heap.pages[offset >> HEAP_PAGE_SHIFT];
+    const struct page *page = &heap.pages_by_address[(uintptr_t)block >> HEAP_PAGE_SHIFT];
     /* The low half of the product is the fraction that dividing by the slot size leaves. */
     uint32_t in_span = (uint32_t)offset - (page->first_page << HEAP_PAGE_SHIFT);
     return LIKELY(in_span * page->reciprocal < page->reciprocal) ? page : NULL;
 }
 
+static ALWAYS_INLINE struct block_stack *stack_for(struct cache *cache, const struct page *page) {
+    _Static_assert(sizeof(struct block_stack) == FREE_CLASS_SCALE * sizeof(void *), "scale");
+    return (struct block_stack *)((void **)cache->stacks + page->free_class);
+}
+
 /* Frees a small malloc block; false if anything about it needs the slow path. */
 static ALWAYS_INLINE bool cache_free(struct cache *cache, void *block) {
     const struct page *page = page_of_small_block(block);
-    return page && cache_push(cache, page->free_class, block);
+    return page && stack_push(stack_for(cache, page), block);
 }
 
 /* Fills an empty stack. False when memory is out. */
 bool cache_refill_stack(struct cache *cache, size_t size_class);
-/* Return half of a stack to the arenas, or all of every stack. */
+/* Return part of a full stack to the arenas, or all of every stack. */
 void cache_make_room(struct cache *cache, size_t size_class);
 void cache_flush_stacks(struct cache *cache);
 

@@ -55,9 +55,22 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
     }
 }
 
+/* The usual reason for the slow path is a full stack. */
+static NEVER_INLINE void free_after_making_room(void *pointer) {
+    struct cache *cache = fast_cache;
+    const struct page *page = page_of_small_block(pointer);
+    if (page && page->free_class && cache->in_use && !has_free_key(pointer)) {
+        cache_make_room(cache, page->size_class);
+        if (cache_free(cache, pointer))
+            return;
+    }
+    free_with_checks(pointer);
+}
+
 static NEVER_INLINE void free_slowly(void *pointer) {
-    if (options.mode != MODE_PROTECT || UNLIKELY(options.diagnose) ||
-        UNLIKELY(!quarantine_small(pointer)))
+    if (options.mode != MODE_PROTECT)
+        free_after_making_room(pointer);
+    else if (UNLIKELY(options.diagnose) || UNLIKELY(!quarantine_small(pointer)))
         free_with_checks(pointer);
 }
 
@@ -95,10 +108,9 @@ static ALWAYS_INLINE void *realloc_inline(void *pointer, size_t size) {
         return malloc_inline(size);
     const struct page *page = page_of_small_block(pointer);
     struct cache *cache = fast_cache;
-    if (page && page->free_class && size && cache->in_use &&
-        *(any_word *)pointer != free_key((uintptr_t)pointer)) {
+    if (page && page->free_class && size && cache->in_use && !has_free_key(pointer)) {
         size_t old_size = page->slot_size;
-        if (size <= old_size && (size > old_size / 2 || old_size == GRANULE))
+        if (size_suits_slot(size, old_size))
             return pointer;
         void *moved = cached_block(size);
         if (moved) {

@@ -111,7 +111,7 @@ static void release_to_cache(struct cache *cache, const struct block *block) {
         cache_make_room(cache, size_class);
     /* block_at has shown that anything like a key here is the program's data. */
     *(any_word *)block->start = 0;
-    cache_push(cache, size_class, (void *)block->start);
+    stack_push(&cache->stacks[size_class], (void *)block->start);
 }
 
 void release(const struct block *block) {
@@ -140,7 +140,7 @@ void release(const struct block *block) {
 bool resize_in_place(const struct block *block, size_t size, bool zeroed) {
     struct span *span = block->span;
     if (span->size_class)
-        return size <= block->size && (size > block->size / 2 || span->size_class == 1);
+        return size_suits_slot(size, block->size);
     if (size <= LARGEST_SMALL_SIZE || size > LARGEST_SIZE)
         return false;
     if (size > block->size)

@@ -2,6 +2,7 @@
 #include "heap/arena.h"
 
 #include "base/log.h"
+#include "heap/huge_pages.h"
 #include "heap/page_runs.h"
 #include "heap/span.h"
 #include "heap/usage.h"
@@ -104,8 +105,11 @@ struct span *arena_add_span(struct arena *arena, unsigned kind, size_t size_clas
     size_t first = page_runs_take(pages, HEAP_PAGE_SIZE, true, &stale);
     struct span *span = first ? span_create(first, pages, kind, size_class, arena->number) : NULL;
     lock_release(&page_lock);
-    if (span)
+    huge_pages_fault_in();
+    if (span) {
+        span->recycled = stale.end - stale.start == pages << HEAP_PAGE_SHIFT;
         enlist(arena, span);
+    }
     return span;
 }
 
@@ -142,7 +146,7 @@ bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t mo
     return true;
 }
 
-static NEVER_INLINE void release_if_spare(struct arena *arena, struct span *span) {
+static void release_if_spare(struct arena *arena, struct span *span) {
     /* The last span of a list stays, or one block could make and unmake it over and over. */
     if (span->next == span_page(span))
         return;
@@ -153,21 +157,30 @@ static NEVER_INLINE void release_if_spare(struct arena *arena, struct span *span
     lock_release(&page_lock);
 }
 
+/* What seldom follows from freeing slots. */
+static NEVER_INLINE void finish_giving(struct arena *arena, struct span *span, size_t word,
+                                       uint64_t mask) {
+    if (span->has_verdicts)
+        span_verdicts(span)->kept[word] &= ~mask;
+    if (heap.cycle_is_open)
+        __atomic_fetch_and(&span_unreached(span)[word], ~mask, __ATOMIC_RELAXED);
+    if (!span->listed)
+        enlist(arena, span);
+    if (span->free_slots == span->slots)
+        release_if_spare(arena, span);
+}
+
 static ALWAYS_INLINE void give(struct arena *arena, struct span *span, size_t word, uint64_t mask,
                                size_t count) {
-    if (UNLIKELY(mask & ~span->allocated[word]))
+    uint64_t allocated = span->allocated[word];
+    if (UNLIKELY(mask & ~allocated))
         log_fatal("double free of a block near %p", (void *)span_start(span));
-    span->allocated[word] &= ~mask;
-    if (UNLIKELY(span->has_verdicts))
-        span_verdicts(span)->kept[word] &= ~mask;
-    if (UNLIKELY(heap.cycle_is_open))
-        __atomic_fetch_and(&span_unreached(span)[word], ~mask, __ATOMIC_RELAXED);
+    span->allocated[word] = allocated ^ mask;
     span->first_free_word = (uint8_t)min_size(span->first_free_word, word);
     span->free_slots += (uint16_t)count;
-    if (UNLIKELY(!span->listed))
-        enlist(arena, span);
-    if (UNLIKELY(span->free_slots == span->slots))
-        release_if_spare(arena, span);
+    if (UNLIKELY(span->free_slots == span->slots || !span->listed || span->has_verdicts ||
+                 heap.cycle_is_open))
+        finish_giving(arena, span, word, mask);
 }
 
 void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask) {
@@ -175,28 +188,38 @@ void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t ma
     give(arena, span, word, mask, count_bits(mask));
 }
 
-void **arena_give_blocks(struct arena *arena, void **bottom, void **top) {
-    const struct page *page = page_of((uintptr_t)*top);
+size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count) {
+    const struct page *pages = heap.pages_by_address, *page = page_of((uintptr_t)*blocks);
     size_t size = page->slot_size, reciprocal = page->reciprocal;
     size_t span_bytes = size_classes.of[page->size_class].slots * size;
-    void **first_top = top;
-    do {
-        /* Neighbours in one word of a bitmap go together. */
-        uintptr_t start = page_start(page->first_page), offset = (uintptr_t)*top - start;
-        size_t slot = offset * reciprocal >> 32, skipped = slot / 64 * 64 * size;
-        size_t extent = min_size(64 * size, span_bytes - skipped);
-        uint64_t mask = (uint64_t)1 << (slot % 64);
-        void **group_top = top--;
-        for (; top > bottom && (offset = (uintptr_t)*top - start - skipped) < extent; top--) {
-            uint64_t bit = (uint64_t)1 << (offset * reciprocal >> 32);
-            if (UNLIKELY(mask & bit))
-                log_fatal("double free of %p", *top);
-            mask |= bit;
+    void **others = blocks;
+    for (void **next = blocks, **end = blocks + count; next < end;) {
+        uintptr_t block = (uintptr_t)*next++;
+        page = &pages[block >> HEAP_PAGE_SHIFT];
+        if (UNLIKELY(page->arena != arena->number)) {
+            *others++ = (void *)block;
+            continue;
         }
-        give(arena, &heap.spans[page->first_page], slot / 64, mask, (size_t)(group_top - top));
-    } while (top > bottom && (page = page_of((uintptr_t)*top))->arena == arena->number);
-    count_bytes(arena, POOL_MALLOC, -(first_top - top) * (ptrdiff_t)size);
-    return top;
+        uintptr_t start = page_start(page->first_page);
+        size_t slot = (block - start) * reciprocal >> 32, found = 1;
+        uint64_t mask = (uint64_t)1 << (slot % 64);
+        /* Neighbours in one word of a bitmap go together. */
+        if (next < end && (uintptr_t)*next - start < span_bytes) {
+            size_t skipped = slot / 64 * 64 * size, offset;
+            size_t extent = min_size(64 * size, span_bytes - skipped);
+            void **first = next;
+            for (start += skipped; next < end && (offset = (uintptr_t)*next - start) < extent;
+                 next++)
+                mask |= (uint64_t)1 << (offset * reciprocal >> 32);
+            found += (size_t)(next - first);
+            if (UNLIKELY(count_bits(mask) != found))
+                log_fatal("double free of a block near %p", (void *)block);
+        }
+        give(arena, &heap.spans[page->first_page], slot / 64, mask, found);
+    }
+    size_t left = (size_t)(others - blocks);
+    count_bytes(arena, POOL_MALLOC, -(ptrdiff_t)((count - left) * size));
+    return left;
 }
 
 void arena_note_swept(struct span *span, size_t freed) {

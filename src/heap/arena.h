@@ -39,9 +39,9 @@ bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t mo
 /* Frees the slots of `mask` in one word of the span's bitmap. Aborts if one is free already. */
 void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask);
 
-/* Frees the malloc blocks of one class from `top` downwards, stopping at `bottom` or at one of
-   another arena. Returns where it stopped. */
-void **arena_give_blocks(struct arena *arena, void **bottom, void **top);
+/* Frees those of `count` malloc blocks of one class that are this arena's. The others move to the
+   front; it returns how many they are. */
+size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count);
 
 /* Accounts for `freed` bits cleared in a small span by a sweep, with the world stopped. */
 void arena_note_swept(struct span *span, size_t freed);

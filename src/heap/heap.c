@@ -11,6 +11,7 @@ void heap_init(void) {
     zone_init();
     heap.start = (uintptr_t)region_start(REGION_HEAP);
     heap.pages = region_start(REGION_PAGES);
+    heap.pages_by_address = heap.pages - (heap.start >> HEAP_PAGE_SHIFT);
     heap.spans = region_start(REGION_SPANS);
     heap.unreached = region_start(REGION_UNREACHED);
     heap.old = region_start(REGION_OLD);

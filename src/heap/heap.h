@@ -14,13 +14,17 @@ enum { HEAP_PAGE_SHIFT = 14, SLOT_WORDS = 16 };
 /* Values of page.scan_size that are not sizes. */
 enum { SCAN_NOTHING = 0, SCAN_SPECIAL = 1 };
 
+/* The words in a cache's entry for one class. `free` finds the entry a step sooner for it. */
+enum { FREE_CLASS_SCALE = 4 };
+
 /* All that `free` and the marker need to know about an address. Zero for a free page. */
 struct page {
     _Alignas(16) uint32_t reciprocal; /* 0 for a large block, whose one slot is number 0 */
     uint32_t first_page;
     uint16_t slot_size;
     uint16_t scan_size;
-    uint8_t free_class; /* the cache that `free` may use; 0 sends it to the slow path */
+    /* The class whose cache `free` may use, times FREE_CLASS_SCALE; 0 sends it to the slow path. */
+    uint8_t free_class;
     uint8_t kind;
     uint8_t size_class;
     uint8_t arena;
@@ -35,6 +39,7 @@ struct span {
     bool listed;
     bool has_verdicts; /* otherwise its entry in heap.verdicts is zero */
     bool guarded;      /* the program made part of it unreadable */
+    bool recycled;     /* its pages still hold what their last owners left */
     size_t slot_size;
     uint64_t *notes; /* see block_note */
     /* Slots that are handed out, or held by a thread's cache. */
@@ -57,6 +62,7 @@ struct heap {
     uintptr_t start;
     size_t size; /* only grows, after the tables have */
     struct page *pages;
+    struct page *pages_by_address; /* the same table, as if the heap started at address 0 */
     uintptr_t free_secret;
     struct span *spans;
     /* During a cycle, the blocks that nothing has led to yet. Marking clears bits, so it ignores
@@ -88,7 +94,7 @@ static inline bool heap_contains(uintptr_t address) {
 }
 
 static inline struct page *page_of(uintptr_t address) {
-    return &heap.pages[(address - heap.start) >> HEAP_PAGE_SHIFT];
+    return &heap.pages_by_address[address >> HEAP_PAGE_SHIFT];
 }
 
 static inline uintptr_t page_start(size_t page) {
@@ -158,6 +164,10 @@ static inline bool block_is_unreached(const struct block *block) {
 /* The first word of a free malloc slot. It is no pointer, and differs for each address. */
 static inline uintptr_t free_key(uintptr_t block) {
     return block ^ heap.free_secret;
+}
+
+static inline bool has_free_key(const void *block) {
+    return *(const any_word *)block == free_key((uintptr_t)block);
 }
 
 /* The spans in address order, starting from NULL. The heap must be locked or the world stopped;

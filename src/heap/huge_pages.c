@@ -1,6 +1,6 @@
 /* Huge pages make faults and address translation cheaper, but not always: the kernel may have to
    compact memory for one, and a virtual machine's host may have to supply it piece by piece. So
-   each is timed, and after a slow one the heap goes on in small pages for a while. */
+   both sizes are timed. While huge pages are the slower, small ones are faulted in by the batch. */
 #include "heap/huge_pages.h"
 
 #include "base/lock.h"
@@ -11,24 +11,42 @@
 /* Below this, huge pages would show in a small program's footprint. */
 #define SMALL_HEAP MEGABYTES(8)
 #define TRUSTED_STRETCH MEGABYTES(64)
-/* About what the same memory costs in small pages. */
-enum { SLOW_FAULT_NS = 1000000 };
+/* A dense block up to this size is faulted in at once; a larger one may be half spare room. */
+#define EAGER MEGABYTES(16)
+#define BATCH KILOBYTES(256)
+/* About what a huge page's worth of small pages costs, until they have been timed. */
+enum { USUAL_SMALL_NS = 600000 };
+/* A slow huge page is not followed by another for this many times as long as it took. */
+enum { PATIENCE = 64 };
 /* Each change between huge and small splits the mapping, and a process may have 65,530. */
 enum { MOST_SPLITS = 1000 };
 
 static struct {
     size_t decided;
-    size_t paused_from, paused_until;
+    size_t small_from;    /* what has been filled from here on is in small pages */
+    struct range batched; /* what is still to be faulted in as the heap reaches it */
+    size_t retry_offset;
+    uint64_t retry_ns, huge_ns, small_ns;
     size_t sample; /* a stretch of small pages that blocks of unknown density were given */
     size_t trusted_until;
     unsigned splits;
     bool last_was_huge;
-} huge;
+} huge = {.decided = SMALL_HEAP, .small_from = SMALL_HEAP, .small_ns = USUAL_SMALL_NS};
 
-static bool faults_slowly(size_t offset) {
+static __thread struct range due;
+
+/* A huge page is worth a little more than it saves in faults. */
+static bool is_worth_trying(size_t offset) {
+    return huge.huge_ns < 2 * LOAD_RELAXED(huge.small_ns) ||
+           (offset >= huge.retry_offset && monotonic_ns() >= huge.retry_ns);
+}
+
+static void time_huge_page(size_t offset) {
     uint64_t start = monotonic_ns();
     *(volatile char *)(heap.start + offset) = 0;
-    return monotonic_ns() - start > SLOW_FAULT_NS;
+    huge.huge_ns = monotonic_ns() - start;
+    huge.retry_ns = start + PATIENCE * huge.huge_ns;
+    huge.retry_offset = 2 * offset;
 }
 
 /* A large malloc block may be a buffer that gets filled, or a table or a stack that hardly does.
@@ -36,32 +54,66 @@ static bool faults_slowly(size_t offset) {
 static bool seems_dense(size_t start, size_t end) {
     if (huge.sample && memory_is_filled((char *)heap.start + huge.sample))
         huge.trusted_until = start + TRUSTED_STRETCH;
-    huge.sample = end <= huge.trusted_until ? 0 : start;
+    /* Its end, since a buffer fills from the start. */
+    size_t sample = max_size(start, align_down(end, HUGE_PAGE_SIZE) - HUGE_PAGE_SIZE);
+    huge.sample = end <= huge.trusted_until ? 0 : sample;
     return end <= huge.trusted_until;
 }
 
-void huge_pages_extend(size_t end, bool dense) {
-    size_t start = max_size(huge.decided, SMALL_HEAP);
-    /* One fault may take longer than a short pause, and tracking writes splits them anyway. */
-    if (end <= start || options.pause_ms)
-        return;
-    end = huge.decided = align_up(end, HUGE_PAGE_SIZE);
+static bool wants_huge_pages(size_t start, size_t end, bool dense) {
     bool wanted = huge.splits < MOST_SPLITS ? dense || seems_dense(start, end) : huge.last_was_huge;
     huge.splits += wanted != huge.last_was_huge;
     huge.last_was_huge = wanted;
-    if (!wanted) {
-        huge.paused_from = end;
-        return;
+    return wanted;
+}
+
+static void choose_page_size(size_t start, size_t end, bool eager) {
+    while (start < end && is_worth_trying(start)) {
+        size_t stop = eager ? start + HUGE_PAGE_SIZE : end;
+        /* What was filled in small pages meanwhile the kernel can merge in the background. */
+        memory_prefer_huge_pages((char *)heap.start + huge.small_from, stop - huge.small_from);
+        huge.small_from = stop;
+        time_huge_page(start);
+        start = stop;
     }
-    if (start < huge.paused_until) {
-        /* What has been filled already the kernel can merge in the background. */
-        memory_prefer_huge_pages((char *)heap.start + huge.paused_from, start - huge.paused_from);
-        huge.paused_from = start;
+    if (start == end)
         return;
+    if (huge.batched.end != start)
+        huge.batched.start = start;
+    huge.batched.end = end;
+}
+
+void huge_pages_extend(size_t start, size_t end, bool dense) {
+    /* One fault may take longer than a short pause, and tracking writes splits them anyway. */
+    if (options.pause_ms)
+        return;
+    size_t undecided = huge.decided;
+    bool eager = end - start <= EAGER;
+    if (end > undecided) {
+        huge.decided = align_up(end, HUGE_PAGE_SIZE);
+        if (wants_huge_pages(undecided, end, dense))
+            choose_page_size(undecided, huge.decided, eager);
+        else
+            huge.small_from = huge.decided;
     }
-    size_t from = huge.paused_until ? huge.paused_from : start;
-    memory_prefer_huge_pages((char *)heap.start + from, end - from);
-    huge.paused_from = end;
-    if (faults_slowly(start))
-        huge.paused_until = 3 * end;
+    if (end > huge.batched.start && huge.batched.start < huge.batched.end) {
+        size_t batch_end = min_size(align_up(end, BATCH), huge.batched.end);
+        if (eager)
+            due = (struct range){huge.batched.start, batch_end};
+        huge.batched.start = batch_end;
+    }
+}
+
+void huge_pages_fault_in(void) {
+    size_t size = due.end - due.start;
+    if (!size)
+        return;
+    due.end = due.start;
+    uint64_t start = monotonic_ns();
+    if (!memory_populate((char *)heap.start + due.start, size))
+        return;
+    uint64_t cost_ns = (monotonic_ns() - start) * HUGE_PAGE_SIZE / size;
+    /* A batch that the scheduler interrupted must not count for much. */
+    uint64_t usual_ns = LOAD_RELAXED(huge.small_ns);
+    STORE_RELAXED(huge.small_ns, (15 * usual_ns + min_size(cost_ns, 3 * usual_ns)) / 16);
 }

@@ -4,8 +4,10 @@
 
 #include "base/basics.h"
 
-/* The heap is about to be used up to `end` bytes. `dense` promises that the new part will all be
+/* Bytes [start, end) of the heap are about to be used. `dense` promises that they will all be
    written. Needs page_lock. */
-void huge_pages_extend(size_t end, bool dense);
+void huge_pages_extend(size_t start, size_t end, bool dense);
+/* Follows a call that may have taken pages, once page_lock has been released. */
+void huge_pages_fault_in(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "heap/huge_pages.h"
 #include "heap/page_runs.h"
 #include "heap/span.h"
 #include "heap/usage.h"
@@ -17,6 +18,7 @@ static void zero_and_unlock(unsigned kind, struct range stale, bool zeroed) {
     bool locked = kinds[kind].scan;
     if (!locked)
         lock_release(&page_lock);
+    huge_pages_fault_in();
     if (zeroed)
         memset((void *)stale.start, 0, stale.end - stale.start);
     if (locked)

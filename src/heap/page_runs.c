@@ -2,11 +2,13 @@
    neighbours merge by themselves, and the top of the heap is what stays unused. */
 #include "heap/page_runs.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
 #include "heap/heap.h"
 #include "heap/huge_pages.h"
+#include "heap/usage.h"
 #include "os/meta.h"
 #include "os/zone.h"
 
@@ -15,6 +17,8 @@ enum { HINT_COUNT = 24, EXACT_HINTS = 8, STRETCH = 128 };
 #define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
 #define LEAST_GROWTH MEGABYTES(4)
 #define ALWAYS_HELD MEGABYTES(16)
+/* What malloc holds swings, by up to its own size or this much, and soon swings back. */
+#define MOST_SWING MEGABYTES(64)
 #define BRIEF_RETURN MEGABYTES(4)
 /* Memory that is wanted back within this time was returned too soon. */
 #define REGRET_NS 2000000000
@@ -131,7 +135,7 @@ static bool claim(size_t first, size_t count, bool dense, struct range *stale) {
     size_t end = first + count, limit = LOAD_RELAXED(runs.limit);
     if ((limit && runs.used + count > PAGES_IN(limit)) || (end > runs.count && !grow(end)))
         return false;
-    huge_pages_extend(end << HEAP_PAGE_SHIFT, dense);
+    huge_pages_extend(first << HEAP_PAGE_SHIFT, end << HEAP_PAGE_SHIFT, dense);
     size_t first_dirty = bitmap_find(runs.dirty, first, end, true);
     *stale = (struct range){page_start(first_dirty),
                             page_start(bitmap_find_last(runs.dirty, first_dirty, end, true))};
@@ -153,7 +157,7 @@ size_t page_runs_take(size_t count, size_t alignment, bool dense, struct range *
 
 bool page_runs_take_at(size_t first, size_t count, struct range *stale) {
     size_t end = min_size(first + count, runs.count);
-    return bitmap_find(runs.free, first, end, false) == end && claim(first, count, true, stale);
+    return bitmap_find(runs.free, first, end, false) == end && claim(first, count, false, stale);
 }
 
 void page_runs_give(size_t first, size_t count) {
@@ -192,7 +196,8 @@ bool page_runs_trim_to(size_t bytes) {
 /* The first burst goes back at once. A program that then asks for the memory again is allowed to
    hold that much, until it has stopped doing so for a while. */
 bool page_runs_trim(void) {
-    size_t held = PAGES_IN(ALWAYS_HELD) + runs.expected + runs.used / 8;
+    size_t swing = min_size((size_t)labs(LOAD_RELAXED(usage[POOL_MALLOC].bytes)), MOST_SWING);
+    size_t held = PAGES_IN(ALWAYS_HELD + swing) + runs.expected + runs.used / 8;
     if (runs.dirty_count <= held)
         return false;
     uint64_t now = monotonic_ns();

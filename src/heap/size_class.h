@@ -28,4 +28,9 @@ static inline size_t class_for(size_t size) {
     return size_classes.by_granules[(size + GRANULE - 1) / GRANULE];
 }
 
+/* Whether a block that is resized should stay where it is: it fits, and fills over half. */
+static inline bool size_suits_slot(size_t size, size_t slot_size) {
+    return size <= slot_size && (size > slot_size / 2 || slot_size == GRANULE);
+}
+
 #endif

@@ -34,7 +34,7 @@ void span_describe(const struct span *span, size_t from) {
 void span_watch_frees(const struct span *span, bool watch) {
     struct page *pages = &heap.pages[span_page(span)];
     for (size_t i = 0; span->size_class && i < span->pages; i++)
-        pages[i].free_class = watch ? 0 : span->size_class;
+        pages[i].free_class = watch ? 0 : span->size_class * FREE_CLASS_SCALE;
 }
 
 void span_stop_tracing(const struct span *span) {
@@ -56,7 +56,8 @@ struct span *span_create(size_t first_page, size_t pages, unsigned kind, size_t 
     bool protects = options.mode == MODE_PROTECT;
     if (protects)
         memset(span_quarantined(span), 0, sizeof(slot_bits));
-    heap.pages[first_page].free_class = kind == KIND_MALLOC && !protects ? (uint8_t)size_class : 0;
+    heap.pages[first_page].free_class =
+        kind == KIND_MALLOC && !protects ? (uint8_t)(size_class * FREE_CLASS_SCALE) : 0;
     span_describe(span, 0);
     return span;
 }

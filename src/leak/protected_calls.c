@@ -74,7 +74,7 @@ void protected_free(void *pointer) {
 static bool stays_in_place(const struct block *block, size_t size) {
     if (size > block->size)
         return !block->span->size_class && resize_in_place(block, size, false);
-    return (size > block->size / 2 || block->size == GRANULE) &&
+    return size_suits_slot(size, block->size) &&
            (!options.diagnose || block->size - size <= MOST_SLACK);
 }
 

@@ -113,6 +113,10 @@ bool memory_is_filled(void *start) {
     return touched >= pages - pages / 8;
 }
 
+bool memory_populate(void *start, size_t size) {
+    return advise(start, size, MADV_POPULATE_WRITE);
+}
+
 void memory_prefer_huge_pages(void *start, size_t size) {
     advise(start, size, MADV_HUGEPAGE);
 }

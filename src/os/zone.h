@@ -39,6 +39,8 @@ bool memory_is_readable(uintptr_t address);
 bool memory_discard(void *start, size_t size);
 /* Whether nearly all of the huge page's worth of memory at `start` has been touched. */
 bool memory_is_filled(void *start);
+/* Faults pages in with one call, which is cheaper than touching each. False before Linux 5.14. */
+bool memory_populate(void *start, size_t size);
 void memory_prefer_huge_pages(void *start, size_t size);
 
 #endif

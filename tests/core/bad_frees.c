@@ -1,9 +1,11 @@
 /* Freeing what is not an allocated block ends the program with a message. */
 #include "core/blocks.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 static size_t size;
+static bool returns_pages;
 static void *(*allocate)(size_t);
 static void (*release)(void *);
 
@@ -61,6 +63,30 @@ TEST(a_double_free_aborts) {
     check_aborts_at_every_size(free_twice, malloc, free);
     check_aborts_at_every_size(free_twice_with_others_between, malloc, free);
     check_aborts_at_every_size(free_in_two_threads, malloc, free);
+}
+
+/* The block's span is emptied, made again, and cached as far as the block. */
+static void free_again_when_cached_again(void) {
+    enum { COUNT = 20000 };
+    static char *blocks[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        blocks[i] = malloc(size);
+    for (int i = 0; i < COUNT; i++)
+        free(blocks[i]);
+    if (returns_pages)
+        malloc_trim(0);
+    char *last = NULL;
+    for (int i = 0; i < COUNT && last != blocks[COUNT / 2]; i++)
+        last = malloc(size);
+    if (last == blocks[COUNT / 2])
+        free(blocks[COUNT / 2 + 1]);
+}
+
+TEST(a_double_free_aborts_after_the_pages_were_recycled_or_returned) {
+    size = 48;
+    CHECK(check_aborts(free_again_when_cached_again, "double free"));
+    returns_pages = true;
+    CHECK(check_aborts(free_again_when_cached_again, "double free"));
 }
 
 TEST(freeing_inside_a_block_aborts) {
