@@ -101,57 +101,29 @@ static ALWAYS_INLINE void queue_slots(void *marker, uintptr_t start, uintptr_t e
     mark_range(marker, start, end);
 }
 
-/* The words of many short runs, which would each take two on the marker's stack. */
-struct gathering {
-    struct marker *marker;
-    size_t count;
-    uintptr_t words[256];
-};
-
-static void mark_gathered(struct gathering *gathering) {
-    mark_range_now(gathering->marker, (uintptr_t)gathering->words,
-                   (uintptr_t)(gathering->words + gathering->count), false);
-    gathering->count = 0;
-}
-
-static ALWAYS_INLINE void gather_slots(void *context, uintptr_t start, uintptr_t end,
-                                       unsigned tags) {
-    struct gathering *gathering = context;
-    if (end - start > 8 * WORD)
-        return queue_slots(gathering->marker, start, end, tags);
-    for (; start < end; start += WORD) {
-        gathering->words[gathering->count++] = *(const any_word *)start;
-        if (gathering->count == LENGTH_OF(gathering->words))
-            mark_gathered(gathering);
-    }
-}
-
-static NEVER_INLINE void scan_long_object(struct marker *marker, uintptr_t block, size_t size) {
-    struct gathering gathering;
-    gathering.marker = marker;
-    gathering.count = 0;
-    layout_visit_slots(page_of(block), block, size, gather_slots, &gathering);
-    mark_gathered(&gathering);
-    /* A marker thread's stack is a root. */
-    explicit_bzero(gathering.words, sizeof gathering.words);
-}
-
 static void scan_object(struct marker *marker, unsigned kind, uintptr_t block, size_t size) {
     (void)kind;
-    if (scanned_whole(marker, block, size))
-        return;
-    if (size > KILOBYTES(1))
-        scan_long_object(marker, block, size);
-    else
-        layout_visit_slots(page_of(block), block, size, queue_slots, marker);
+    if (!scanned_whole(marker, block, size))
+        layout_visit_slots(page_of(block), block, size, NULL, queue_slots, marker);
+}
+
+static void scan_objects(struct marker *marker, struct range part) {
+    if (!scanned_whole(marker, part.start, part.end - part.start))
+        layout_visit_part(part, queue_slots, marker);
 }
 
 /* The rest runs under cycle_lock. */
 
 static struct kind kind_for(enum layout_sort sort) {
     static const char *const names[] = {"movable, no pointers", "movable, all pointers", "movable"};
-    return (struct kind){names[sort], POOL_COLLECTED, sort != LAYOUT_NO_POINTERS, true,
-                         sort == LAYOUT_MIXED ? scan_object : NULL, false};
+    return (struct kind){
+        .name = names[sort],
+        .pool = POOL_COLLECTED,
+        .has_pointers = sort != LAYOUT_NO_POINTERS,
+        .zeroed = true,
+        .scan = sort == LAYOUT_MIXED ? scan_object : NULL,
+        .scan_part = sort == LAYOUT_MIXED ? scan_objects : NULL,
+    };
 }
 
 static unsigned add_movable_kind(enum layout_sort sort) {

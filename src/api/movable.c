@@ -11,6 +11,7 @@
 #include "collect/gc_cycle.h"
 #include "collect/totals.h"
 #include "heap/large.h"
+#include "heap/page_runs.h"
 
 /* Under stress, cycles may copy this many bytes for each one allocated. */
 enum { STRESS_COPY_RATIO = 8 };
@@ -48,6 +49,9 @@ EXPORT void cgc_compact(void) {
     wants_packing = true;
     GC_gcollect_and_unmap();
     wants_packing = false;
+    lock_acquire(&page_lock);
+    heap_trim_tables();
+    lock_release(&page_lock);
 }
 
 static void *take_block(unsigned kind, size_t size) {

@@ -188,6 +188,11 @@ static void move(const struct block *from, const struct block *to) {
 static void empty_span(struct plan *plan, struct span *span) {
     uint64_t *moving = plan->moving[span_page(span)];
     struct block from = {.size = span->slot_size, .span = span}, to;
+    /* Too far apart for the processor to foresee. */
+    for (size_t word = 0; word < span_words(span); word++)
+        for (uint64_t bits = moving[word]; bits; bits &= bits - 1)
+            __builtin_prefetch((char *)span_start(span) +
+                               (word * 64 + lowest_bit(bits)) * from.size);
     for (; (from.slot = bitmap_find(moving, from.slot, span->slots, true)) < span->slots;
          from.slot++) {
         from.start = span_start(span) + from.slot * from.size;
@@ -231,10 +236,7 @@ static ALWAYS_INLINE void update_slots(void *context, uintptr_t start, uintptr_t
 }
 
 static void update_objects(void *plan, uintptr_t start, uintptr_t end) {
-    const struct page *page = page_of(start);
-    size_t size = heap.spans[page->first_page].slot_size;
-    for (; start < end; start += size)
-        layout_visit_slots(page, start, size, update_slots, plan);
+    layout_visit_part((struct range){start, end}, update_slots, plan);
 }
 
 static void update_pointers(struct plan *plan) {

@@ -45,9 +45,16 @@ static inline unsigned layout_uniform_tags(const struct cgc_layout *layout) {
 
 typedef void slots_visitor(void *context, uintptr_t start, uintptr_t end, unsigned immediate_tags);
 
+/* `within` is NULL, or the only range of interest: what lies far outside it is passed over. */
 static ALWAYS_INLINE void part_visit_slots(const struct layout_part *part, uintptr_t start,
-                                           slots_visitor *visit, void *context) {
-    for (size_t word = 0; word < part->words; word += 64) {
+                                           const struct range *within, slots_visitor *visit,
+                                           void *context) {
+    size_t word = 0, words = part->words;
+    if (within) {
+        word = align_down((max_size(within->start, start) - start) / sizeof(void *), 64);
+        words = min_size(words, (max_size(within->end, start) - start) / sizeof(void *));
+    }
+    for (; word < words; word += 64) {
         for (uint64_t bits = part->slots[word / 64]; bits;) {
             struct range run = take_bit_run(&bits);
             visit(context, start + (word + run.start) * sizeof(void *),
@@ -56,32 +63,49 @@ static ALWAYS_INLINE void part_visit_slots(const struct layout_part *part, uintp
     }
 }
 
-/* Visits the runs of pointer slots of a block, which may be a cached slot with any contents. An
-   array's length is not kept: its elements go on to the end of the block, and the spare are zero.
- */
+/* NULL if the block has no label yet. A cached slot's may be anything. */
+static inline const struct cgc_layout *layout_by_label(uintptr_t block, size_t size) {
+    size_t index = *(const any_word *)(block + size) - 1;
+    if (index >= layouts.labelled.count)
+        return NULL;
+    const struct cgc_layout *layout = ((const struct cgc_layout **)layouts.labelled.items)[index];
+    return layout->head.size <= size ? layout : NULL;
+}
+
+/* Visits the runs of pointer slots of a block. An array's length is not kept: its elements go on to
+   the end of the block, and the spare ones are zero. */
 static ALWAYS_INLINE void layout_visit_slots(const struct page *page, uintptr_t block, size_t size,
-                                             slots_visitor *visit, void *context) {
+                                             const struct range *within, slots_visitor *visit,
+                                             void *context) {
     const struct cgc_layout *layout = layouts.of_spans[page->kind][page->size_class];
-    if (UNLIKELY(!layout)) {
-        size -= sizeof layout->label;
-        size_t index = *(const any_word *)(block + size) - 1;
-        if (index >= layouts.labelled.count)
-            return;
-        layout = ((const struct cgc_layout **)layouts.labelled.items)[index];
-        if (layout->head.size > size)
-            return;
-    }
-    const struct layout_part *head = &layout->head, *element = &layout->element;
-    uintptr_t end = block + size;
-    if (layout->sort == LAYOUT_ALL_POINTERS)
-        return visit(context, block, end, layout_uniform_tags(layout));
-    part_visit_slots(head, block, visit, context);
-    if (!element->words)
+    if (UNLIKELY(!layout) && !(layout = layout_by_label(block, size -= sizeof layout->label)))
         return;
+    const struct layout_part *element = &layout->element;
+    uintptr_t at = block + layout->head.size, end = block + size;
+    uintptr_t from = within ? within->start : block, to = within ? min_size(within->end, end) : end;
+    if (layout->sort == LAYOUT_ALL_POINTERS)
+        return visit(context, from, to, layout_uniform_tags(layout));
+    part_visit_slots(&layout->head, block, within, visit, context);
+    if (LIKELY(!element->words))
+        return;
+    if (from > at)
+        at = from - (from - at) % element->size;
     if (element->size == sizeof(void *))
-        return visit(context, block + head->size, end, element->immediate_tags);
-    for (uintptr_t at = block + head->size; at + element->size <= end; at += element->size)
-        part_visit_slots(element, at, visit, context);
+        return visit(context, at, to, element->immediate_tags);
+    for (; at < to && at + element->size <= end; at += element->size)
+        part_visit_slots(element, at, within, visit, context);
+}
+
+/* The same for the blocks in a part of one span. A run that it gives may be empty. */
+static ALWAYS_INLINE void layout_visit_part(struct range part, slots_visitor *visit,
+                                            void *context) {
+    const struct page *page = page_of(part.start);
+    size_t size = heap.spans[page->first_page].slot_size;
+    uintptr_t block = page_start(page->first_page) + page_slot(page, part.start) * size;
+    if (!page->size_class)
+        return layout_visit_slots(page, block, size, &part, visit, context);
+    for (; block < part.end; block += size)
+        layout_visit_slots(page, block, size, NULL, visit, context);
 }
 
 #endif

@@ -35,6 +35,24 @@ struct span *heap_next_span(const struct span *span) {
     return heap_span_from(span ? span_page(span) + max_size(span->pages, 1) : 0);
 }
 
+static void discard_entries(void *table, size_t entry_size, size_t first, size_t end) {
+    uintptr_t start = align_up((uintptr_t)table + first * entry_size, system_page_size());
+    uintptr_t stop = align_down((uintptr_t)table + end * entry_size, system_page_size());
+    if (start < stop)
+        memory_discard((void *)start, stop - start);
+}
+
+void heap_trim_tables(void) {
+    for (size_t first = 1, pages = heap.size >> HEAP_PAGE_SHIFT; first < pages;) {
+        size_t used = page_runs_next_used(first), end = used ? used : pages;
+        discard_entries(heap.pages, sizeof *heap.pages, first, end);
+        discard_entries(heap.spans, sizeof *heap.spans, first, end);
+        discard_entries(heap.unreached, sizeof *heap.unreached, first, end);
+        discard_entries(heap.old, sizeof *heap.old, first, end);
+        first = end + (used ? max_size(heap.spans[used].pages, 1) : 0);
+    }
+}
+
 void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,
                      void *context) {
     uintptr_t start = span_start(span);

@@ -180,6 +180,9 @@ struct span *heap_span_from(size_t page);
     for (struct span *span = heap_next_span(NULL); (span); (span) = heap_next_span(span))
 // NOLINTEND(bugprone-macro-parentheses)
 
+/* Returns to the system the tables' entries for long runs of free pages. Needs page_lock. */
+void heap_trim_tables(void);
+
 /* Visits the runs of adjacent slots whose bits are set. */
 void span_visit_runs(const struct span *span, const uint64_t *bits, range_visitor *visit,
                      void *context);

@@ -28,6 +28,8 @@ struct kind {
     /* Takes the place of scanning every word. Several markers may run it at once. */
     void (*scan)(struct marker *marker, unsigned kind, uintptr_t block, size_t size);
     bool scans_elsewhere; /* `scan` may read memory outside the block */
+    /* Optional beside `scan`: only queues, and takes any part of a run of one span's blocks. */
+    void (*scan_part)(struct marker *marker, struct range part);
 };
 
 extern INTERNAL struct kind kinds[KIND_LIMIT];

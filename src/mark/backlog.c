@@ -54,7 +54,8 @@ static void push_stale(struct marker *marker, struct words piece) {
     else if (piece.size != SCAN_SPECIAL)
         marker_push(marker, piece.start, piece.size);
     else if (heap_find_block(piece.start, &block) && kinds[block.span->kind].has_pointers &&
-             (block.start == piece.start || !kinds[block.span->kind].scan))
+             (block.start == piece.start || !kinds[block.span->kind].scan ||
+              (!block.span->size_class && kinds[block.span->kind].scan_part)))
         marker_push(marker, piece.start, SCAN_SPECIAL);
 }
 

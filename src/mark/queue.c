@@ -54,9 +54,20 @@ static bool needs_care(const struct span *span) {
     return span->guarded || (span->kind != KIND_NORMAL && span->slot_size >= SPARSE_BLOCK);
 }
 
+static void scan_part(struct marker *marker, uintptr_t start, uintptr_t end) {
+    marker->scanned_bytes += end - start;
+    kinds[page_of(start)->kind].scan_part(marker, (struct range){start, end});
+}
+
 void scan_special(struct marker *marker, uintptr_t start) {
     const struct span *span = &heap.spans[page_of(start)->first_page];
     const struct kind *kind = &kinds[span->kind];
+    if (UNLIKELY(!span->size_class) && kind->scan_part) {
+        uintptr_t end = span_start(span) + span->slot_size;
+        if (end - start > HEAP_PAGE_SIZE)
+            marker_push(marker, end = start + HEAP_PAGE_SIZE, SCAN_SPECIAL);
+        return scan_part(marker, start, end);
+    }
     if (kind->scan) {
         marker->scanned_bytes += span->slot_size;
         kind->scan(marker, span->kind, start, span->slot_size);
@@ -141,6 +152,8 @@ static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
         top[-1].size += end - start;
     else if (page->scan_size != SCAN_SPECIAL)
         marker_push(marker, start, end - start);
+    else if (page->size_class && kinds[page->kind].scan_part)
+        scan_part(marker, start, end);
     else
         for (; start < end; start += heap.spans[page->first_page].slot_size)
             marker_push(marker, start, SCAN_SPECIAL);
@@ -166,7 +179,9 @@ void mark_part_of_run(struct marker *marker, struct range run, struct range part
     part = (struct range){max_size(run.start, part.start), min_size(run.end, part.end)};
     if (part.start >= part.end)
         return;
-    if (kinds[span->kind].scan && !marker->diverted)
+    if (kinds[span->kind].scan_part && !marker->diverted)
+        scan_part(marker, part.start, part.end);
+    else if (kinds[span->kind].scan && !marker->diverted)
         queue_run(marker, part.start - (part.start - run.start) % span->slot_size, part.end);
     else if (needs_care(span))
         mark_range_carefully(marker, part.start, part.end);

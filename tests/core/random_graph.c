@@ -260,3 +260,7 @@ TEST(movable_pinned_and_conservative_nodes_match_the_model) {
 TEST_WITH(movable_pinned_and_conservative_nodes_match_the_model_under_stress, "CGC_STRESS=256K") {
     run_mixed_rounds();
 }
+
+TEST_WITH(movable_nodes_match_the_model_with_short_pauses, "CGC_STRESS=64K CGC_PAUSE_MS=1") {
+    run_mixed_rounds();
+}

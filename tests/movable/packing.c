@@ -214,3 +214,50 @@ TEST(threads_may_be_stopped_anywhere) {
 TEST_WITH(threads_may_be_stopped_anywhere_under_stress, "CGC_STRESS=512K CGC_MARKERS=3") {
     check_threads_survive();
 }
+
+TEST_WITH(threads_may_be_stopped_anywhere_with_short_pauses, "CGC_STRESS=64K CGC_PAUSE_MS=1") {
+    check_threads_survive();
+}
+
+TEST_WITH(with_short_pauses_only_a_requested_cycle_moves, "CGC_PAUSE_MS=2") {
+    make_sparse(32 * MIB);
+    for (size_t before = GC_get_gc_no(); GC_get_gc_no() < before + 3;)
+        keep_alive(new_item(0, NULL));
+    CHECK_EQ(current_stats().moved_bytes, 0);
+    CHECK_GE(current_stats().reclaimed_bytes, 30 * MIB);
+    cgc_compact();
+    CHECK_LE(current_stats().heap_bytes, 3 * MIB);
+    check_list();
+}
+
+struct record {
+    size_t number;
+    struct item *item;
+    size_t spare;
+};
+
+/* Items change places while cycles are open, so a slot that is not read again loses one. */
+static void shuffle_during_cycles(const cgc_layout *layout) {
+    enum { COUNT = 20000 };
+    struct record *records = cgc_new_array(layout, COUNT);
+    unsigned seed = 1;
+    for (size_t i = 0; i < COUNT; i++)
+        records[i] = (struct record){i, new_item(i, NULL), 0};
+    struct cgc_stats before = current_stats();
+    while (GC_get_gc_no() < before.collections + 4) {
+        struct record *a = &records[rand_r(&seed) % COUNT], *b = &records[rand_r(&seed) % COUNT];
+        struct record held = *a;
+        *a = *b;
+        *b = held;
+        keep_alive(new_item(0, NULL));
+    }
+    CHECK_THAT(current_stats().reclaimed_bytes, >, before.reclaimed_bytes);
+    for (size_t i = 0; i < COUNT; i++)
+        CHECK(GC_base(records[i].item) && records[i].item->number == records[i].number);
+}
+
+TEST_WITH(short_pauses_see_writes_to_a_large_array, "CGC_STRESS=16K CGC_PAUSE_MS=1") {
+    size_t offset = offsetof(struct record, item);
+    shuffle_during_cycles(
+        cgc_layout_array(NULL, cgc_layout_new(sizeof(struct record), &offset, 1)));
+}

@@ -70,7 +70,7 @@ static void scan_typed_array(struct marker *marker, unsigned kind, uintptr_t blo
 }
 
 static unsigned add_kind(const char *name, block_scanner *scan, bool zeroed) {
-    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, scan, false});
+    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, .scan = scan});
     if (number < 0)
         boehm_abort("too many kinds of blocks: at most 24 can be added");
     return (unsigned)number;
