@@ -37,39 +37,48 @@ static ALWAYS_INLINE size_t peek_bit(const uint64_t *unreached, size_t bit) {
 
 /* An atomic write costs more than the rest of marking a block. So beside other markers, marks
    collect in a private table and neighbours go out together. Two markers may then both scan a
-   block, which does no harm. An entry is 32 marks, below the number of their half of a word. */
-static ALWAYS_INLINE void publish(uint64_t *unreached, uint64_t entry) {
-    __atomic_fetch_and(&unreached[entry >> 33], ~((entry & UINT32_MAX) << (entry >> 32 & 1) * 32),
-                       __ATOMIC_RELAXED);
+   block, which does no harm. */
+struct evicted_marks {
+    uint64_t *place, bits;
+} __attribute__((may_alias));
+
+/* Gives a word its place in the table, and returns the new end of the evicted marks. */
+static ALWAYS_INLINE struct evicted_marks *evict(struct pending_marks *pending, size_t word,
+                                                 struct evicted_marks *end) {
+    size_t place = word % PENDING_WORDS;
+    struct evicted_marks old = {heap.unreached[0] + pending->words[place], pending->bits[place]};
+    prefetch_for_writing(old.place);
+    pending->words[place] = word;
+    pending->bits[place] = 0;
+    *end = old;
+    return end + (old.bits != 0);
 }
 
-/* Some of the entries are 0. */
-static void publish_all(struct marker *marker, const uint64_t *entries, size_t count) {
-    uint64_t *unreached = heap.unreached[0];
-    struct words all = {(uintptr_t)entries, count * sizeof *entries};
-    uintptr_t *first = marker->targets.words;
-    const uintptr_t *end = marker->filter(&all, 1, 1, SIZE_MAX, first, NULL);
-    for (const uintptr_t *entry = first; entry < end; entry++)
-        prefetch_for_writing(&unreached[*entry >> 33]);
-    for (const uintptr_t *entry = first; entry < end; entry++)
-        publish(unreached, *entry);
+static void publish(const struct evicted_marks *marks, const struct evicted_marks *end) {
+    for (; marks < end; marks++)
+        __atomic_fetch_and(marks->place, ~marks->bits, __ATOMIC_RELAXED);
 }
 
 void publish_marks(struct marker *marker) {
-    for (size_t first = 0; first < PENDING_WORDS; first += MOST_TARGETS)
-        publish_all(marker, marker->pending + first, min_size(PENDING_WORDS - first, MOST_TARGETS));
-    memset(marker->pending, 0, sizeof marker->pending);
+    struct evicted_marks *first = (struct evicted_marks *)marker->scratch;
+    for (size_t place = 0; place < PENDING_WORDS;) {
+        struct evicted_marks *end = first;
+        for (size_t stop = place + 256; place < stop; place++)
+            if (marker->pending.bits[place])
+                end = evict(&marker->pending, place, end);
+        publish(first, end);
+    }
 }
 
-/* True if this marker had not noted it. */
-static ALWAYS_INLINE bool note_mark(struct marker *marker, size_t byte, uint64_t bits,
-                                    uint64_t *evicted) {
-    uint64_t *place = &marker->pending[byte / 4 % PENDING_WORDS], before = *place;
-    uint64_t kept = before & -(uint64_t)(before >> 32 == byte / 4);
-    bits <<= byte % 4 * 8;
-    *evicted = before ^ kept;
-    *place = kept | byte / 4 << 32 | bits;
-    return !(kept & bits);
+/* Returns those of the bits that this marker had not noted. */
+static ALWAYS_INLINE unsigned note_marks(struct pending_marks *pending, size_t byte, unsigned bits,
+                                         struct evicted_marks **end) {
+    if (UNLIKELY((pending->words[byte / 8 % PENDING_WORDS] ^ byte / 8) * bits != 0))
+        *end = evict(pending, byte / 8, *end);
+    uint8_t *place = (uint8_t *)pending->bits + byte % sizeof pending->bits;
+    unsigned before = *place;
+    *place = (uint8_t)(before | bits);
+    return bits & ~before;
 }
 
 static size_t keep_searched_pages(struct marker *marker, size_t count) {
@@ -119,64 +128,62 @@ static void take_marks_alone(struct targets *targets, size_t count) {
     }
 }
 
-/* Returns how many entries it left in marker->scratch for publish_all. */
-static size_t take_marks_shared(struct marker *marker, size_t count) {
+/* Returns the end of the evicted marks. */
+static struct evicted_marks *take_marks_shared(struct marker *marker, size_t count,
+                                               struct evicted_marks *evicted) {
     const uint8_t *unreached = (const uint8_t *)heap.unreached;
     struct targets *targets = &marker->targets;
-    uintptr_t *end = marker->scratch;
+    /* With no branch, so that the waits for other processors' caches overlap. */
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        *end = i;
-        end += (targets->mark_bits[i] &= LOAD_RELAXED(unreached[targets->mark_bytes[i]])) != 0;
-    }
-    for (uintptr_t *next = marker->scratch; next < end; next++) {
-        size_t i = *next;
-        targets->mark_bits[i] =
-            note_mark(marker, targets->mark_bytes[i], targets->mark_bits[i], next);
-    }
-    return (size_t)(end - marker->scratch);
+    for (size_t i = 0; i < count; i++)
+        targets->mark_bits[i] &= LOAD_RELAXED(unreached[targets->mark_bytes[i]]);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < count; i++)
+        targets->mark_bits[i] = (uint8_t)note_marks(&marker->pending, targets->mark_bytes[i],
+                                                    targets->mark_bits[i], &evicted);
+    return evicted;
 }
 
 void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     static const struct block_lookup plain = {locate_plainly, collect_plainly};
     if (marker->search.pages)
         count = keep_searched_pages(marker, count);
+    marker->just_queued = 0;
     if (!count)
         return;
     const struct block_lookup *lookup = marker->lookup && count > 4 ? marker->lookup : &plain;
     struct block_table table = {heap.start, heap.pages,
                                 displaced ? pointer_rules.displacements : NULL};
     lookup->locate(&table, &marker->targets, count);
-    size_t evicted = 0;
+    struct evicted_marks *evicted = (struct evicted_marks *)marker->scratch, *evicted_end = evicted;
     if (marker->shares_marks)
-        evicted = take_marks_shared(marker, count);
+        evicted_end = take_marks_shared(marker, count, evicted);
     else
         take_marks_alone(&marker->targets, count);
     backlog_make_room(marker, count);
     struct words *first = work_of(marker) + marker->work.count;
     struct words *end = lookup->collect(heap.start, &marker->targets, count, first);
-    marker->work.count += (size_t)(end - first);
+    marker->just_queued = (size_t)(end - first);
+    marker->work.count += marker->just_queued;
 #pragma GCC unroll 4
     for (; first < end; first++) {
         /* The next line holds the rest of the block, or blocks made with it. */
         __builtin_prefetch((const char *)first->start);
         __builtin_prefetch((const char *)first->start + 64);
     }
-    if (evicted)
-        publish_all(marker, marker->scratch, evicted);
+    publish(evicted, evicted_end);
 }
 
 static ALWAYS_INLINE bool take_mark(struct marker *marker, uint64_t *unreached, size_t bit) {
-    uint64_t evicted;
     if (!peek_bit(unreached, bit))
         return false;
     if (!marker->shares_marks) {
         bitmap_clear(unreached, bit);
         return true;
     }
-    bool fresh = note_mark(marker, bit / 8, 1U << bit % 8, &evicted);
-    if (evicted)
-        publish(unreached, evicted);
+    struct evicted_marks evicted, *end = &evicted;
+    bool fresh = note_marks(&marker->pending, bit / 8, 1U << bit % 8, &end);
+    publish(&evicted, end);
     return fresh;
 }
 

@@ -1,6 +1,7 @@
-/* Work moves between markers through one pool. A marker with spare work, seeing that another is
-   hungry and the pool is empty, puts in the bottom of its stack, where the big pieces are. So the
-   pool's lock is taken only when work changes hands. */
+/* Work stealing. A marker's stack is private, so that using it takes no atomic operation. While
+   another marker is idle, it keeps the bottom of the stack, where the big pieces are, on a shelf of
+   its own, from which anyone may steal. No lock is common to all, and the one shared counter
+   changes only when a marker starts or runs out of work. */
 #include "mark/crew.h"
 
 #include <pthread.h>
@@ -14,33 +15,40 @@
 #include "os/processors.h"
 #include "world/world.h"
 
-enum { POOL_PIECES = 512, MOST_MARKERS = 64, RETRY_EVERY = 12 };
+enum { SHELF_PIECES = 512, MOST_MARKERS = 64, FIRST_RETRY = 6, RETRY_DOUBLINGS = 5 };
 enum { SPIN_NS = 200000, IDLE_NS = 1000000000 };
 /* A marking that is over after this many bytes is not worth waking anyone for. */
 #define WORTH_SHARING KILOBYTES(64)
 #define WORTH_HIRING MEGABYTES(1)
 
+/* The collecting thread has the first. */
+static struct shelf {
+    _Alignas(64) struct lock lock;
+    size_t count;
+    struct words *pieces;
+} shelves[MOST_MARKERS];
+
 static struct {
-    struct lock lock;
-    uint32_t pooled;   /* pieces; the crew sleeps on it */
-    uint32_t working;  /* markers that hold work */
-    uint32_t hungry;   /* markers that are waiting for some */
-    uint32_t sleeping; /* of those */
+    _Alignas(64) uint32_t working; /* markers that hold work, on their stack or their shelf */
     uint32_t hired;
+    uint32_t shelves_used;
+    _Alignas(64) uint32_t sleeping;
+    uint32_t wakings; /* the crew sleeps on it */
     bool wanted, overflowed;
     size_t scanned_bytes;
     struct search search;
-    struct words *pool;
-    pid_t threads[MOST_MARKERS]; /* under the lock */
+    struct lock roster_lock;
+    pid_t threads[MOST_MARKERS]; /* by shelf */
     int steered_from;            /* 1 + the processor that they are kept off, or 0 */
-} crew __attribute__((aligned(64)));
+} crew;
 
 /* Sharing loses when the other processors are busy, or when the work is a list. So markings of each
-   sort are timed, and the slower way is tried again only now and then. */
+   sort are timed, and the slower way is tried again less and less often. */
 static struct trial {
     double ns_per_byte[2]; /* alone, and shared */
     size_t bytes_at_retry;
-    unsigned since_retry;
+    unsigned since_retry, doublings;
+    bool was_better;
 } trials[2];
 
 static struct {
@@ -52,13 +60,18 @@ static struct {
 static bool choose_sharing(struct trial *trial) {
     /* It must win clearly: the program then finds its data in other processors' caches. */
     bool better = trial->ns_per_byte[true] < 0.8 * trial->ns_per_byte[false];
-    bool retry =
-        ++trial->since_retry >= RETRY_EVERY || (!better && heap.size >= 2 * trial->bytes_at_retry);
+    if (!LOAD_RELAXED(crew.hired))
+        return false;
+    trial->doublings = better == trial->was_better ? trial->doublings : 0;
+    trial->was_better = better;
+    bool retry = ++trial->since_retry >= (unsigned)FIRST_RETRY << trial->doublings ||
+                 (!better && heap.size >= 4 * trial->bytes_at_retry);
     if (retry) {
         trial->since_retry = 0;
+        trial->doublings += trial->doublings < RETRY_DOUBLINGS;
         trial->bytes_at_retry = heap.size;
     }
-    return LOAD_RELAXED(crew.hired) && (options.stress || better != retry);
+    return options.stress || better != retry;
 }
 
 void crew_review(const struct marker *marker) {
@@ -80,93 +93,121 @@ size_t crew_size(void) {
     return LOAD_RELAXED(size);
 }
 
-static void offer(struct marker *marker) {
-    struct words *work = marker->work.items;
-    size_t count = marker->work.count, given = min_size(count / 2, POOL_PIECES);
+static void wake_sleepers(int count) {
+    if (__atomic_load_n(&crew.sleeping, __ATOMIC_SEQ_CST)) {
+        __atomic_add_fetch(&crew.wakings, 1, __ATOMIC_SEQ_CST);
+        futex_wake(&crew.wakings, count);
+    }
+}
+
+/* The shelf is empty. */
+static void shelve(struct marker *marker, struct shelf *shelf) {
+    struct words *work = work_of(marker);
+    size_t count = marker->work.count, given = min_size(count / 2, SHELF_PIECES);
     /* From here on others write marks too. */
     marker->shares_marks = true;
-    lock_acquire(&crew.lock);
-    given = crew.pooled ? 0 : given;
-    memcpy(crew.pool, work, given * sizeof *work);
-    __atomic_add_fetch(&crew.pooled, given, __ATOMIC_SEQ_CST);
-    lock_release(&crew.lock);
+    lock_acquire(&shelf->lock);
+    memcpy(shelf->pieces, work, given * sizeof *work);
+    __atomic_store_n(&shelf->count, given, __ATOMIC_SEQ_CST);
+    lock_release(&shelf->lock);
     /* A short stack keeps its order, which is the order of locality. */
-    if (count <= 4 * (size_t)POOL_PIECES)
+    if (count <= 4 * (size_t)SHELF_PIECES)
         memmove(work, work + given, (count - given) * sizeof *work);
     else
         memcpy(work, work + count - given, given * sizeof *work);
     marker->work.count -= given;
-    if (given && __atomic_load_n(&crew.sleeping, __ATOMIC_SEQ_CST))
-        futex_wake(&crew.pooled, (int)given);
+    /* Each of them wakes two more. */
+    wake_sleepers(2);
 }
 
-/* The marker's stack is empty. */
-static bool take(struct marker *marker) {
-    if (!LOAD_RELAXED(crew.pooled))
+/* Fills an empty stack. A thief is counted as working while the shelf's owner still is. */
+static bool unshelve(struct marker *marker, struct shelf *shelf, bool steals) {
+    if (!__atomic_load_n(&shelf->count, __ATOMIC_SEQ_CST))
         return false;
-    lock_acquire(&crew.lock);
-    size_t hungry = max_size(LOAD_RELAXED(crew.hungry), 1);
-    size_t count = (crew.pooled + hungry - 1) / hungry;
-    if (count) {
-        memcpy(marker->work.items, crew.pool + crew.pooled - count, count * sizeof *crew.pool);
-        marker->work.count = count;
+    lock_acquire(&shelf->lock);
+    size_t count = shelf->count;
+    if (count && steals) {
+        bool others_idle = ADD_RELAXED(crew.working, 1) <= LOAD_RELAXED(crew.hired);
+        count -= others_idle ? count / 2 : 0;
         marker->search = crew.search;
-        ADD_RELAXED(crew.hungry, -1);
-        STORE_RELAXED(crew.working, crew.working + 1);
-        STORE_RELEASE(crew.pooled, crew.pooled - (uint32_t)count);
     }
-    lock_release(&crew.lock);
+    memcpy(work_of(marker), shelf->pieces + shelf->count - count, count * sizeof *shelf->pieces);
+    marker->work.count = count;
+    STORE_RELEASE(shelf->count, shelf->count - count);
+    lock_release(&shelf->lock);
     return count > 0;
 }
 
-static void work(struct marker *marker, size_t shares_after) {
-    while (marker->work.count || backlog_take(marker)) {
+/* Each thief starts at a different shelf. */
+static bool steal(struct marker *marker, const struct shelf *own) {
+    size_t used = LOAD_RELAXED(crew.shelves_used);
+    for (size_t step = 1; step < used; step++)
+        if (unshelve(marker, &shelves[((size_t)(own - shelves) + step) % used], true))
+            return true;
+    return false;
+}
+
+static void work(struct marker *marker, struct shelf *shelf, size_t shares_after) {
+    while (marker->work.count || backlog_take(marker) || unshelve(marker, shelf, false)) {
         marker_step(marker);
         if (marker_is_late(marker)) {
-            backlog_put(marker, marker->work.count);
+            do
+                backlog_put(marker, marker->work.count);
+            while (unshelve(marker, shelf, false));
             break;
         }
         if (marker->work.count > 1 && marker->scanned_bytes >= shares_after &&
-            LOAD_RELAXED(crew.hungry) && !LOAD_RELAXED(crew.pooled))
-            offer(marker);
+            LOAD_RELAXED(crew.working) <= LOAD_RELAXED(crew.hired) && !LOAD_RELAXED(shelf->count))
+            shelve(marker, shelf);
     }
-    ADD_RELAXED(crew.hungry, 1);
     if (marker->shares_marks)
         publish_marks(marker);
-    lock_acquire(&crew.lock);
-    crew.scanned_bytes += marker->scanned_bytes;
-    crew.overflowed |= marker->overflowed;
+    ADD_RELAXED(crew.scanned_bytes, marker->scanned_bytes);
+    if (marker->overflowed)
+        STORE_RELAXED(crew.overflowed, true);
     marker->scanned_bytes = 0;
     marker->overflowed = false;
-    STORE_RELEASE(crew.working, crew.working - 1);
-    lock_release(&crew.lock);
+    __atomic_sub_fetch(&crew.working, 1, __ATOMIC_RELEASE);
 }
 
 /* False once there has been no work for a long time. */
-static bool await_work(struct marker *marker) {
-    for (uint64_t start = monotonic_ns(), waited = 0; !take(marker);) {
-        if (waited > IDLE_NS)
-            return false;
-        if (waited < SPIN_NS && LOAD_RELAXED(crew.working)) {
+static bool await_work(struct marker *marker, const struct shelf *own) {
+    uint64_t start = monotonic_ns(), woken = start;
+    for (uint64_t now = start; now - start < IDLE_NS; now = monotonic_ns()) {
+        if (steal(marker, own))
+            return true;
+        if (now - woken < SPIN_NS && LOAD_RELAXED(crew.working)) {
             spin_pause();
-        } else {
-            __atomic_add_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
-            futex_wait(&crew.pooled, 0, IDLE_NS);
-            __atomic_sub_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
+            continue;
         }
-        waited = monotonic_ns() - start;
+        uint32_t wakings = __atomic_load_n(&crew.wakings, __ATOMIC_SEQ_CST);
+        __atomic_add_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
+        bool stole = steal(marker, own);
+        if (!stole)
+            futex_wait(&crew.wakings, wakings, IDLE_NS);
+        __atomic_sub_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
+        if (stole)
+            return true;
+        woken = monotonic_ns();
     }
-    return true;
+    return false;
 }
 
-static void enrol(pid_t from, pid_t to) {
-    lock_acquire(&crew.lock);
-    pid_t *entry = crew.threads;
-    while (*entry != from)
-        entry++;
-    *entry = to;
+static bool open_shelf(struct shelf *shelf) {
+    return shelf->pieces || (shelf->pieces = meta_alloc(SHELF_PIECES * sizeof *shelf->pieces));
+}
+
+/* Replaces an entry of the roster, and returns its shelf. */
+static struct shelf *enrol(pid_t from, pid_t to) {
+    lock_acquire(&crew.roster_lock);
+    uint32_t place = 1;
+    while (crew.threads[place] != from)
+        place++;
+    crew.threads[place] = to;
+    STORE_RELAXED(crew.shelves_used, (uint32_t)max_size(crew.shelves_used, place + 1));
     crew.steered_from = 0;
-    lock_release(&crew.lock);
+    lock_release(&crew.roster_lock);
+    return &shelves[place];
 }
 
 static void *serve(void *argument) {
@@ -174,11 +215,9 @@ static void *serve(void *argument) {
     pthread_setname_np(pthread_self(), "cgc-marker");
     marker->shares_marks = true;
     if (world_exempt_self(true)) {
-        enrol(0, gettid());
-        ADD_RELAXED(crew.hungry, 1);
-        while (await_work(marker))
-            work(marker, 0);
-        ADD_RELAXED(crew.hungry, -1);
+        struct shelf *shelf = enrol(0, gettid());
+        while (open_shelf(shelf) && await_work(marker, shelf))
+            work(marker, shelf, 0);
         enrol(gettid(), 0);
         world_exempt_self(false);
     }
@@ -214,48 +253,43 @@ void crew_hire(void) {
 }
 
 void crew_forget(void) {
-    crew = (__typeof__(crew)){.pool = crew.pool};
+    crew = (__typeof__(crew)){0};
+    for (struct shelf *shelf = shelves; shelf < shelves + MOST_MARKERS; shelf++)
+        *shelf = (struct shelf){.pieces = shelf->pieces};
 }
 
-static bool all_done(void) {
-    /* In this order: taking work raises `working` before it lowers `pooled`. */
-    if (LOAD_ACQUIRE(crew.pooled) || LOAD_ACQUIRE(crew.working))
-        return false;
-    lock_acquire(&crew.lock);
-    bool done = !crew.pooled && !crew.working;
-    lock_release(&crew.lock);
-    return done;
+static void steer_crew(void) {
+    lock_acquire(&crew.roster_lock);
+    if (crew.steered_from != sched_getcpu() + 1) {
+        crew.steered_from = sched_getcpu() + 1;
+        steer_away(crew.threads, MOST_MARKERS);
+    }
+    lock_release(&crew.roster_lock);
 }
 
 void crew_drain(struct marker *marker) {
-    if ((!marker->work.count && backlog_is_empty()) ||
-        (!crew.pool && !(crew.pool = meta_alloc(POOL_PIECES * sizeof *crew.pool))))
+    if ((!marker->work.count && backlog_is_empty()) || !open_shelf(shelves))
         return;
     size_t before = marker->scanned_bytes;
     uint64_t start = monotonic_ns();
     if (!marking.decided)
         marking.shared = choose_sharing(&trials[marker->search.narrowed]);
     marking.decided = true;
-    lock_acquire(&crew.lock);
-    if (marking.shared && crew.steered_from != sched_getcpu() + 1) {
-        crew.steered_from = sched_getcpu() + 1;
-        steer_away(crew.threads, MOST_MARKERS);
-    }
+    if (marking.shared)
+        steer_crew();
     crew.search = marker->search;
     crew.scanned_bytes = 0;
     crew.overflowed = false;
     STORE_RELAXED(crew.working, 1);
-    lock_release(&crew.lock);
-    work(marker, marking.shared ? before + WORTH_SHARING : SIZE_MAX);
-    for (unsigned spins = 1; !all_done(); spins++) {
-        if (take(marker))
-            work(marker, 0);
+    work(marker, shelves, marking.shared ? before + WORTH_SHARING : SIZE_MAX);
+    for (unsigned spins = 1; LOAD_ACQUIRE(crew.working); spins++) {
+        if (steal(marker, shelves))
+            work(marker, shelves, 0);
         else if (spins % 1024)
             spin_pause();
         else
             sched_yield();
     }
-    ADD_RELAXED(crew.hungry, -1);
     crew.search.low = 0; /* our own data is a root, and this is the address of a block */
     marker->shares_marks = false;
     marker->scanned_bytes = crew.scanned_bytes;

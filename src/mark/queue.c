@@ -144,16 +144,8 @@ bool mark_block(struct marker *marker, const struct block *block) {
 
 static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
     const struct page *page = page_of(start);
-    struct words *top = work_of(marker) + ((struct marker *)marker)->work.count;
-    if (page->scan_size != SCAN_SPECIAL && may_hold_weak_slots(marker, start))
+    if (page->scan_size != SCAN_SPECIAL)
         queue_strong_words(marker, start, end);
-    else if (page->scan_size != SCAN_SPECIAL && top > work_of(marker) &&
-             top[-1].size != SCAN_SPECIAL && top[-1].start + top[-1].size == start)
-        top[-1].size += end - start;
-    else if (page->scan_size != SCAN_SPECIAL)
-        marker_push(marker, start, end - start);
-    else if (page->size_class && kinds[page->kind].scan_part)
-        scan_part(marker, start, end);
     else
         for (; start < end; start += heap.spans[page->first_page].slot_size)
             marker_push(marker, start, SCAN_SPECIAL);
@@ -170,8 +162,27 @@ void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits) 
 }
 
 void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits) {
-    if (kinds[span->kind].has_pointers)
-        span_visit_runs(span, bits, queue_run, marker);
+    uintptr_t start = span_start(span);
+    if (!kinds[span->kind].has_pointers)
+        return;
+    if (page_of(start)->scan_size == SCAN_SPECIAL || may_hold_weak_slots(marker, start))
+        return span_visit_runs(span, bits, queue_run, marker);
+    backlog_make_room(marker, TABLE_SPAN_MARKS / 2);
+    struct words *top = work_of(marker) + marker->work.count;
+    size_t size = span->slot_size;
+    for (size_t word = 0; word < span_words(span); word++, start += 64 * size) {
+        uint64_t firsts = bits[word] & ~(bits[word] << 1), lasts = bits[word] & ~(bits[word] >> 1);
+        if (firsts & 1 && top > work_of(marker) && top[-1].size != SCAN_SPECIAL &&
+            top[-1].start + top[-1].size == start) {
+            top[-1].size += (lowest_bit(lasts) + 1) * size;
+            firsts &= firsts - 1;
+            lasts &= lasts - 1;
+        }
+        for (; firsts; firsts &= firsts - 1, lasts &= lasts - 1)
+            *top++ = (struct words){start + lowest_bit(firsts) * size,
+                                    (lowest_bit(lasts) + 1 - lowest_bit(firsts)) * size};
+    }
+    marker->work.count = (size_t)(top - work_of(marker));
 }
 
 void mark_part_of_run(struct marker *marker, struct range run, struct range part) {

@@ -1,12 +1,19 @@
 /* Takes work off a marker's stack. It goes through in batches and in stages, each a short loop with
    no branch on the data: filter the words, locate their blocks, take the marks. What one stage
    prefetches has arrived by the time the next batch wants it. */
+#include <string.h>
+
 #include "mark/claim.h"
 
+static size_t filter_pieces(struct marker *marker, const struct words *pieces, size_t count) {
+    uintptr_t *found = marker->targets.words;
+    return (size_t)(marker->filter(pieces, count, marker->search.low, marker->search.extent, found,
+                                   marker->scratch) -
+                    found);
+}
+
 void scan_pieces(struct marker *marker, const struct words *pieces, size_t count, bool displaced) {
-    uintptr_t *end = marker->filter(pieces, count, marker->search.low, marker->search.extent,
-                                    marker->targets.words, marker->scratch);
-    claim_candidates(marker, (size_t)(end - marker->targets.words), displaced);
+    claim_candidates(marker, filter_pieces(marker, pieces, count), displaced);
 }
 
 /* Takes the next piece of a long range, and leaves the rest in halves for others to share. */
@@ -31,12 +38,13 @@ static void divert_batch(struct marker *marker) {
     }
 }
 
-/* The usual batch is read where it lies on the stack. False if too few plain pieces are on top. */
-static bool scan_plain_batch(struct marker *marker) {
-    const struct words *top = work_of(marker) + marker->work.count, *first = top;
-    size_t bytes = 0;
-    for (size_t fours = min_size(marker->work.count, BATCH_PIECES) / 4;
-         fours-- && bytes < BATCH_BYTES; first -= 4) {
+/* The usual batch is read where it lies on the stack, under the `passed` pieces on top. False if
+   too few plain pieces are there. */
+static bool scan_plain_batch(struct marker *marker, size_t passed) {
+    size_t below = marker->work.count - passed, bytes = 0;
+    struct words *top = work_of(marker) + below, *first = top;
+    for (size_t fours = min_size(below, BATCH_PIECES) / 4; fours-- && bytes < BATCH_BYTES;
+         first -= 4) {
         size_t sum = first[-1].size + first[-2].size + first[-3].size + first[-4].size;
         size_t any = first[-1].size | first[-2].size | first[-3].size | first[-4].size;
         if (any & SCAN_SPECIAL || sum > PIECE_BYTES)
@@ -44,11 +52,13 @@ static bool scan_plain_batch(struct marker *marker) {
         bytes += sum;
     }
     size_t count = (size_t)(top - first);
-    if (count < BATCH_PIECES / 4)
+    if (count < BATCH_PIECES / 8)
         return false;
+    size_t found = filter_pieces(marker, first, count);
+    memmove(first, top, passed * sizeof *top);
     marker->work.count -= count;
     marker->scanned_bytes += bytes;
-    scan_pieces(marker, first, count, marker->search.only_displacements);
+    claim_candidates(marker, found, marker->search.only_displacements);
     return true;
 }
 
@@ -100,6 +110,8 @@ void marker_step(struct marker *marker) {
     if (UNLIKELY(marker->diverted))
         return divert_batch(marker);
     follow_lists(marker);
-    if (!scan_plain_batch(marker))
+    /* The newest blocks are still on their way from memory, so they wait for a batch. */
+    size_t passed = min_size(min_size(marker->just_queued, BATCH_PIECES), marker->work.count / 2);
+    if (!scan_plain_batch(marker, passed) && !(passed && scan_plain_batch(marker, 0)))
         scan_mixed_batch(marker);
 }

@@ -6,10 +6,18 @@
 #include "os/meta.h"
 
 /* A batch is big enough for its prefetches to arrive before the next, and stays in the L1 cache. */
-enum { BATCH_PIECES = 128, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 1024 };
+enum { BATCH_PIECES = 128, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 2048 };
 /* What a stack has no room for goes to the backlog. */
 enum { STACK_PIECES = 8192 };
 _Static_assert(BATCH_BYTES + PIECE_BYTES <= MOST_TARGETS * sizeof(uintptr_t), "a batch fits");
+_Static_assert(BATCH_PIECES *SHORT_PIECE_WORDS <= 2 * MOST_TARGETS, "the filter has its scratch");
+
+/* Marks that a marker has made but not yet written to heap.unreached. Each word of that has one
+   place here, which it shares with others. */
+struct pending_marks {
+    uint64_t bits[PENDING_WORDS];
+    size_t words[PENDING_WORDS];
+};
 
 /* What every marker of a cycle is looking for. */
 struct search {
@@ -27,6 +35,7 @@ struct marker {
     struct meta_array work;
     struct search search;
     size_t scanned_bytes;
+    size_t just_queued; /* by the last batch */
     range_visitor *diverted;
     bool shares_marks; /* other markers may be running */
     bool overflowed;   /* some marked blocks were dropped from `work` unscanned */
@@ -34,9 +43,8 @@ struct marker {
     const struct block_lookup *lookup; /* or NULL */
     struct words batch[BATCH_PIECES];
     struct targets targets;
-    _Alignas(64) uintptr_t scratch[BATCH_PIECES * SHORT_PIECE_WORDS + FILTER_SLACK];
-    /* Marks that this marker has made but not yet written to heap.unreached; see claim.c. */
-    uint64_t pending[PENDING_WORDS];
+    _Alignas(64) uintptr_t scratch[2 * TARGET_ROOM]; /* for the filter, then for evicted marks */
+    struct pending_marks pending;
 };
 
 static inline struct words *work_of(const struct marker *marker) {
