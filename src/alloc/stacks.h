@@ -21,6 +21,11 @@ static ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
     return block;
 }
 
+/* The same from this thread's cache, for any size. */
+static ALWAYS_INLINE void *cached_block(size_t size) {
+    return LIKELY(size <= LARGEST_SMALL_SIZE) ? cache_pop(fast_cache, size) : NULL;
+}
+
 /* False if the stack is full or the block looks free already. */
 static ALWAYS_INLINE bool stack_push(struct block_stack *stack, void *block) {
     void **top = stack->top;

@@ -89,10 +89,6 @@ static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
     return NULL;
 }
 
-static ALWAYS_INLINE void *cached_block(size_t size) {
-    return LIKELY(size <= LARGEST_SMALL_SIZE) ? cache_pop(fast_cache, size) : NULL;
-}
-
 static ALWAYS_INLINE void *malloc_inline(size_t size) {
     void *block = cached_block(size);
     return LIKELY(block) ? block : malloc_slowly(size, GRANULE, false);

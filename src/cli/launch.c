@@ -99,10 +99,7 @@ void launch(char **command) {
         fail_with(STATUS_NOT_FOUND, "%s: not found%s", command[0],
                   is_here ? " in PATH; put ./ before a program in this directory" : "");
     }
-    struct preloads preloads = program_inspect(program);
-    if (preloads.cxx_runtime)
-        add_to_list("LD_PRELOAD", preloads.cxx_runtime, true);
-    if (preloads.library)
+    if (program_inspect(program))
         preload();
     size_t mode = setting_value(SETTING_mode, MODE_COLLECT);
     if (mode == MODE_LEAKS || mode == MODE_PROTECT)

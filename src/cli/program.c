@@ -133,22 +133,6 @@ static void warn_of_other_heaps(const struct elf_file *file, const char *path) {
                  other);
 }
 
-/* A linked allocator loses malloc to the library but keeps its own operator new, whose blocks would
-   go unseen. The C++ runtime's operator new calls malloc, and wins if it is preloaded. */
-static const char *cxx_runtime_to_restore(const struct elf_file *file) {
-    static const char *const allocators[] = {"libjemalloc", "libtcmalloc", "libmimalloc"};
-    bool has_allocator = false;
-    for (size_t i = 0; i < LENGTH_OF(allocators); i++)
-        has_allocator |= elf_dynamic_string(file, DT_NEEDED, allocators[i]) != NULL;
-    if (!has_allocator)
-        return NULL;
-    if (elf_dynamic_string(file, DT_NEEDED, "libc++.so"))
-        return "libc++.so.1";
-    bool uses_new = elf_dynamic_string(file, DT_NEEDED, "libstdc++.so") ||
-                    mention_of(file, "_Znwm") == IMPORTED || mention_of(file, "_Znam") == IMPORTED;
-    return uses_new ? "libstdc++.so.6" : NULL;
-}
-
 struct inspection {
     struct elf_file file; /* of the program, or of the interpreter that runs in the end */
     char *interpreter;
@@ -185,14 +169,13 @@ static void inspection_close(struct inspection *found) {
     free(found->objection);
 }
 
-struct preloads program_inspect(const char *program) {
+bool program_inspect(const char *program) {
     struct inspection found = inspect(program);
     if (found.objection)
         fail_with(STATUS_CANNOT_RUN, "cannot work on %s: %s", program, found.objection);
     warn_of_other_heaps(&found.file, found.interpreter ? found.interpreter : program);
-    struct preloads preloads = {!found.built_in, cxx_runtime_to_restore(&found.file)};
     inspection_close(&found);
-    return preloads;
+    return !found.built_in;
 }
 
 void program_inspect_child(const char *program, bool is_preloaded) {

@@ -7,14 +7,9 @@
 /* The file that a shell would run for `name`, or NULL. */
 char *program_find(const char *name);
 
-struct preloads {
-    bool library;            /* false if the program has it built in */
-    const char *cxx_runtime; /* may be NULL */
-};
-
 /* Fails, with the reason, if the library could not manage the program's memory. A script is judged
-   by its interpreter. */
-struct preloads program_inspect(const char *path);
+   by its interpreter. False if the program has the library built in, and so needs no preloading. */
+bool program_inspect(const char *path);
 /* The same for a program that a checked one starts, where the reason is only a warning. */
 void program_inspect_child(const char *path, bool is_preloaded);
 

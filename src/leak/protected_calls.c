@@ -81,7 +81,7 @@ static bool stays_in_place(const struct block *block, size_t size) {
 static void *new_block(size_t size) {
     if (options.diagnose)
         return tracking_allocate(size, GRANULE);
-    void *cached = size <= LARGEST_SMALL_SIZE ? cache_pop(fast_cache, size) : NULL;
+    void *cached = cached_block(size);
     return cached ? cached : allocate(KIND_MALLOC, size);
 }
 

@@ -1,4 +1,4 @@
-/* Reads the GNU hash table, as the loader does. */
+/* Reads the hash tables, as the loader does. */
 #include "os/symbols.h"
 
 #include <string.h>
@@ -25,13 +25,21 @@ static void *dynamic_table(const struct link_map *library, ElfW(Sxword) tag) {
     return NULL;
 }
 
-ElfW(Sym) * symbol_in(const struct link_map *library, const char *name) {
-    const struct hash_table *table = dynamic_table(library, DT_GNU_HASH);
-    ElfW(Sym) *symbols = dynamic_table(library, DT_SYMTAB);
-    const char *names = dynamic_table(library, DT_STRTAB);
-    const ElfW(Versym) *versions = dynamic_table(library, DT_VERSYM);
-    if (!table || !table->buckets || !symbols || !names)
-        return NULL;
+struct symbols {
+    ElfW(Sym) * all;
+    const char *names;
+    const ElfW(Versym) * versions;
+};
+
+static bool defines(const struct symbols *symbols, uint32_t index, const char *name) {
+    const ElfW(Sym) *symbol = &symbols->all[index];
+    return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+           !(symbols->versions && symbols->versions[index] & OLD_VERSION) &&
+           strcmp(symbols->names + symbol->st_name, name) == 0;
+}
+
+static ElfW(Sym) * find_by_gnu_hash(const struct hash_table *table, const struct symbols *symbols,
+                                    const char *name) {
     uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
@@ -39,11 +47,36 @@ ElfW(Sym) * symbol_in(const struct link_map *library, const char *name) {
     const uint32_t *hashes = buckets + table->buckets - table->first_symbol;
     /* The lowest bit of a stored hash ends the bucket. */
     for (uint32_t i = buckets[hash % table->buckets]; i; i = hashes[i] & 1 ? 0 : i + 1)
-        if ((hashes[i] | 1) == (hash | 1) && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
-            symbols[i].st_shndx != SHN_UNDEF && !(versions && versions[i] & OLD_VERSION) &&
-            strcmp(names + symbols[i].st_name, name) == 0)
-            return &symbols[i];
+        if ((hashes[i] | 1) == (hash | 1) && defines(symbols, i, name))
+            return &symbols->all[i];
     return NULL;
+}
+
+/* The table is the number of buckets, the number of symbols, the buckets, and each symbol's next.
+ */
+static ElfW(Sym) *
+    find_by_old_hash(const uint32_t *table, const struct symbols *symbols, const char *name) {
+    uint32_t hash = 0;
+    for (const char *letter = name; *letter; letter++) {
+        hash = (hash << 4) + (unsigned char)*letter;
+        hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+    }
+    for (uint32_t i = table[2 + hash % table[0]]; i; i = table[2 + table[0] + i])
+        if (defines(symbols, i, name))
+            return &symbols->all[i];
+    return NULL;
+}
+
+ElfW(Sym) * symbol_in(const struct link_map *library, const char *name) {
+    struct symbols symbols = {dynamic_table(library, DT_SYMTAB), dynamic_table(library, DT_STRTAB),
+                              dynamic_table(library, DT_VERSYM)};
+    if (!symbols.all || !symbols.names)
+        return NULL;
+    const struct hash_table *table = dynamic_table(library, DT_GNU_HASH);
+    if (table)
+        return table->buckets ? find_by_gnu_hash(table, &symbols, name) : NULL;
+    const uint32_t *old_table = dynamic_table(library, DT_HASH);
+    return old_table && old_table[0] ? find_by_old_hash(old_table, &symbols, name) : NULL;
 }
 
 static void *first_definition(const struct link_map *library, const char *name) {

@@ -138,7 +138,7 @@ libraries_are_versioned_and_need_only_libc() {
 
 # defined_in NM_ARGUMENT...
 defined_in() {
-    nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /^DW\.ref\./ { print $3 }' | sort -u
+    nm --defined-only --extern-only "$@" | awk 'NF == 3 && $2 != "A" && $3 !~ /^DW\.ref\./ { print $3 }' | sort -u
 }
 
 only_the_listed_symbols_are_exported() {
