@@ -36,6 +36,7 @@ include tests/core/tests.am
 include tests/movable/tests.am
 include tests/hazards/tests.am
 include tests/leak/tests.am
+include tests/pauses/tests.am
 include tests/protect/tests.am
 include tests/boehm/tests.am
 include tests/cli/tests.am
