@@ -1,7 +1,7 @@
 /* Threads change one object graph at random, and the heap is compared with a model of it. The
    model names nodes by number, so it keeps nothing alive. For a long run:
    GRAPH_SEED=7 GRAPH_SECONDS=600 tests/core/random_graph the_heap_matches_the_model */
-#include "core/blocks.h"
+#include "pauses/ballast.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #include <time.h>
 
 enum { THREADS = 4, ROOTS = 512, EDGES = 3, STEPS = 10000, ROUNDS = 6, MAX_NODES = 1 << 18 };
-enum { PINS = 64 };
+enum { PINS = 64, HAND_SIZE = 8 };
 
 struct node {
     uint32_t number;
@@ -49,6 +49,16 @@ struct place {
     struct model_edge *edge;
 };
 
+/* Pointers that a thread holds on its stack. */
+struct hand {
+    char *pointers[HAND_SIZE];
+    struct model_edge edges[HAND_SIZE];
+};
+
+static struct hand *hands[THREADS];
+/* A requested cycle ends one that is running in slices. */
+static int steps_between_requests = 1000;
+
 static struct node *checked_node(char *pointer, struct model_edge edge) {
     struct node *node = GC_base(pointer);
     struct model_node *expected = &model[edge.number];
@@ -76,6 +86,26 @@ static struct place random_place(unsigned *seed) {
 static void copy_edge(struct place to, struct place from) {
     *to.pointer = *from.pointer;
     *to.edge = *from.edge;
+}
+
+/* Leaves no copy behind, so that the marker can only find each pointer at its new place. */
+static void swap_edges(struct place one, struct place other) {
+    char *pointer;
+    struct model_edge edge;
+    copy_edge((struct place){&pointer, &edge}, one);
+    copy_edge(one, other);
+    copy_edge(other, (struct place){&pointer, &edge});
+}
+
+/* In any thread's hand, or failing that in the graph. */
+static struct place random_held_place(unsigned *seed) {
+    struct hand *hand = hands[rand_r(seed) % THREADS];
+    int finger = rand_r(seed) % HAND_SIZE;
+    if (!hand)
+        return random_place(seed);
+    if (hand->edges[finger].number)
+        checked_node(hand->pointers[finger], hand->edges[finger]);
+    return (struct place){&hand->pointers[finger], &hand->edges[finger]};
 }
 
 static uint32_t unused_number(void) {
@@ -124,9 +154,10 @@ static void take_step(unsigned *seed) {
                                        : cgc_new(bare_layout);
     CHECK(is_filled(node, 0, sizeof *node + filling_size));
     int choice = rand_r(seed) % 1000;
-    if (choice == 0)
+    int request = rand_r(seed) % steps_between_requests;
+    if (request == 0)
         GC_gcollect();
-    if (choice < 4 && movable)
+    if (request < 4 && movable)
         cgc_compact();
 
     pthread_mutex_lock(&graph_lock);
@@ -138,14 +169,27 @@ static void take_step(unsigned *seed) {
         struct place from = choice < 800 ? random_place(seed) : (struct place){&null, &none};
         copy_edge(random_place(seed), from);
     }
+    swap_edges(random_held_place(seed), choice % 4 ? random_place(seed) : random_held_place(seed));
     pthread_mutex_unlock(&graph_lock);
     if (choice >= 900)
         GC_free(node);
 }
 
+static void exchange_hand(struct hand *old, struct hand *new) {
+    pthread_mutex_lock(&graph_lock);
+    struct hand **entry = hands;
+    while (*entry != old)
+        entry++;
+    *entry = new;
+    pthread_mutex_unlock(&graph_lock);
+}
+
 static void *mutate(void *seed) {
+    struct hand hand = {0};
+    exchange_hand(NULL, &hand);
     for (int step = 0; step < STEPS; step++)
         take_step(seed);
+    exchange_hand(&hand, NULL);
     return NULL;
 }
 
@@ -261,6 +305,19 @@ TEST_WITH(movable_pinned_and_conservative_nodes_match_the_model_under_stress, "C
     run_mixed_rounds();
 }
 
-TEST_WITH(movable_nodes_match_the_model_with_short_pauses, "CGC_STRESS=64K CGC_PAUSE_MS=1") {
-    run_mixed_rounds();
+static void run_in_slices(void (*run)(void)) {
+    require_tracking();
+    steps_between_requests = 20000;
+    run();
+    struct cgc_stats stats = current_stats();
+    printf("%zu cycles in %zu slices\n", stats.collections, stats.pauses);
+    CHECK_GE(stats.pauses, stats.collections + 20);
+}
+
+TEST_WITH(the_heap_matches_the_model_in_slices, "CGC_PAUSE_MS=1 CGC_STRESS=16K") {
+    run_in_slices(run_rounds);
+}
+
+TEST_WITH(mixed_nodes_match_the_model_in_slices, "CGC_PAUSE_MS=1 CGC_STRESS=16K") {
+    run_in_slices(run_mixed_rounds);
 }

@@ -8,4 +8,9 @@ quick_subset() {
     "$SOURCE/tools/programs/run" --quick --stress 512K "$LIBCGC"
 }
 
-run_cases quick_subset
+some_with_short_pauses() {
+    need lua5.4 sqlite3 jq git
+    "$SOURCE/tools/programs/run" --stress 512K --pause-ms 1 "$LIBCGC" lua5.4 sqlite3 jq git
+}
+
+run_cases quick_subset some_with_short_pauses

@@ -1,4 +1,4 @@
-/* Builds the list from its far end. */
+/* The far end is made last, so that it is also late in the order of addresses. */
 #include "pauses/ballast.h"
 
 #include <cgc/gc/gc.h>
@@ -7,13 +7,13 @@
 static void *volatile first_link;
 
 NOINLINE hidden_pointer add_ballast(void *(*allocate)(size_t), size_t links, size_t size) {
-    hidden_pointer far_end = hide(first_link = memset(allocate(size), 0, size));
-    while (links--) {
+    void **last = memset(allocate(sizeof *last), 0, sizeof *last);
+    for (first_link = last; links--;) {
         void **link = allocate(sizeof *link);
         *link = first_link;
         first_link = link;
     }
-    return far_end;
+    return hide(*last = memset(allocate(size), 0, size));
 }
 
 void require_tracking(void) {

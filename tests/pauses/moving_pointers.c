@@ -209,17 +209,31 @@ TEST_WITH(into_memory_that_only_a_mark_procedure_reads, IN_SLICES) {
     check_moves_into(*owner = new_mapping(MAP_SHARED));
 }
 
-TEST_WITH(malloc_blocks_into_a_malloc_block, IN_SLICES) {
+static void use_tokens(void) {
+    for (int i = 0; i < TOKENS; i++)
+        CHECK_EQ(realloc(reveal(tokens[i]), TOKEN_SIZE), reveal(tokens[i]));
+}
+
+/* It takes two cycles to lose a malloc block, but using one that the first has missed stops all
+   reclaiming. */
+static void check_moves_of_malloc_blocks(void *memory) {
     allocate = malloc;
-    check_moves_into(calloc(1, SLOTS_SIZE));
+    between_slices = use_tokens;
+    check_moves_into(memory);
+    size_t cycles = current_stats().collections;
+    cgc_collect_malloc();
+    CHECK_THAT(current_stats().collections, >, cycles);
+}
+
+TEST_WITH(malloc_blocks_into_a_malloc_block, IN_SLICES) {
+    cgc_collect_malloc(); /* or the block would be start-up data, which is scanned late */
+    check_moves_of_malloc_blocks(calloc(1, SLOTS_SIZE));
 }
 
 TEST_WITH(malloc_blocks_into_a_mapping, IN_SLICES) {
-    allocate = malloc;
-    check_moves_into(new_mapping(MAP_PRIVATE));
+    check_moves_of_malloc_blocks(new_mapping(MAP_PRIVATE));
 }
 
 TEST_WITH(malloc_blocks_into_a_pointer_free_block, IN_SLICES) {
-    allocate = malloc;
-    check_moves_into(memset(GC_malloc_atomic(SLOTS_SIZE), 0, SLOTS_SIZE));
+    check_moves_of_malloc_blocks(memset(GC_malloc_atomic(SLOTS_SIZE), 0, SLOTS_SIZE));
 }

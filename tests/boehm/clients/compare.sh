@@ -27,11 +27,12 @@ run_on_ours() {
     expect_match '^collections: [1-9]' "$1.stats"
 }
 
-# same_as_boehm JOB: as libgc.so.1, under stress, and with libcgc.so preloaded over Boehm's.
+# same_as_boehm JOB: as libgc.so.1, under stress, with short pauses, and with libcgc.so preloaded over Boehm's.
 same_as_boehm() {
     run_in boehm "$1"
     [ -s boehm.out ] || fail "$1 printed nothing"
     run_on_ours plain "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc"
     run_on_ours stressed "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc" CGC_STRESS=256K
+    run_on_ours sliced "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc" CGC_PAUSE_MS=1
     run_on_ours preloaded "$1" LD_PRELOAD="$LIBCGC"
 }
