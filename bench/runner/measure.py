@@ -110,7 +110,9 @@ def run_once(workload: Workload, contender: Contender, settings: Settings, folde
         if not own:
             raise RunFailed("no measurement")
         wall, cpu, peak_kib = own.groups()
-    return Sample(float(wall), float(cpu), int(peak_kib) / 1024, read_checksum(workload, folder))
+    stalls = re.search(rb"^stalls (.*)", (folder / "stdout").read_bytes(), re.M)
+    return Sample(float(wall), float(cpu), int(peak_kib) / 1024, read_checksum(workload, folder),
+                  [float(ms) for ms in stalls[1].split()] if stalls else [])
 
 
 def check_agreement(contenders: list[Contender], results: dict[str, Result]) -> None:

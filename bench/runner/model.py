@@ -1,6 +1,6 @@
 """What a benchmark is made of: workloads, the contenders that run them, and the results."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -79,6 +79,8 @@ class Sample:
     cpu_seconds: float
     peak_mib: float
     checksum: str
+    # One for each of STALL_RANKS, from a workload that prints them after the word "stalls".
+    stalls_ms: Sequence[float] = ()
 
 
 @dataclass
@@ -100,6 +102,21 @@ class Result:
     def peak_mib(self) -> float:
         return median(sample.peak_mib for sample in self.samples)
 
+    @property
+    def stalls_ms(self) -> list[float]:
+        return [median(rank) for rank in zip(*(sample.stalls_ms for sample in self.samples))]
+
+
+STALL_RANKS = ("longest stall", "10th longest", "100th", "1000th")
 
 # By workload, then by contender.
 SuiteResults = dict[str, dict[str, Result]]
+
+
+def stalls_of(results: SuiteResults) -> dict[str, list[float]]:
+    return {
+        f"{workload}, {contender}": result.stalls_ms
+        for workload, row in results.items()
+        for contender, result in row.items()
+        if not result.failure and result.stalls_ms
+    }

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from . import chart, tables
-from .model import Result, Sample, Suite, SuiteResults
+from .model import Result, Sample, Suite, SuiteResults, stalls_of
 from .ratios import suite_ratios
 
 
@@ -57,6 +57,8 @@ class Report:
         )
 
     def svg(self) -> str:
+        if list(self.results) == ["pauses"]:
+            return chart.draw_stalls(stalls_of(self.results["pauses"]))
         return chart.draw([(s.name, list(r), suite_ratios(s, r)) for s, r in self.measured()])
 
     def json(self) -> str:

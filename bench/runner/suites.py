@@ -141,6 +141,22 @@ def clients(build: Path) -> Suite:
     )
 
 
+def pauses(build: Path) -> Suite:
+    library = library_folder(build) / "libcgc.so"
+    incremental = {"GC_ENABLE_INCREMENTAL": "1", "GC_PAUSE_TIME_TARGET": "5"}
+    return Suite(
+        "pauses",
+        [compiled("stalls", mb, opt_in=mb > 400) for mb in (40, 400, 4000)],
+        [
+            Contender("cgc-5ms", {"CGC_PAUSE_MS": "5"}, binaries="cgc", product=library),
+            Contender("cgc", binaries="cgc", product=library),
+            Contender("boehm", binaries="libgc"),
+            Contender("boehm-5ms", incremental, binaries="libgc"),
+        ],
+        against("cgc", Metric.TIME, Metric.CPU, Metric.MEMORY, subject="cgc-5ms"),
+    )
+
+
 def on_each_heap(name: str, workloads: list[Workload], build: Path) -> Suite:
     library = library_folder(build) / "libcgc.so"
     return Suite(
@@ -185,5 +201,6 @@ def survivors(build: Path) -> Suite:
 
 
 def all_suites(build: Path) -> list[Suite]:
-    suites = (collector, allocator, programs, protect, startup, leaks, clients, lisp, survivors)
+    suites = (collector, allocator, programs, protect, startup, leaks, clients, pauses, lisp,
+              survivors)
     return [suite(build) for suite in suites]

@@ -1,6 +1,6 @@
 """Writes a suite's results as Markdown tables, padded so that they read well on a terminal."""
 
-from .model import Result, Suite, SuiteResults
+from .model import STALL_RANKS, Result, Suite, SuiteResults, stalls_of
 from .ratios import Ratios, suite_ratios
 
 
@@ -48,8 +48,15 @@ def ratios_table(columns: list[Ratios], workloads: list[str]) -> str:
     return table(rows)
 
 
+def stalls_table(stalls: dict[str, list[float]]) -> str:
+    rows = [[name, *(f"{ms:.2f}" for ms in ranks)] for name, ranks in stalls.items()]
+    return table([["ms", *STALL_RANKS], *rows])
+
+
 def section(suite: Suite, results: SuiteResults) -> str:
     parts = [f"### {suite.name}\n", figures_table(suite, results)]
     if columns := suite_ratios(suite, results):
         parts.append(ratios_table(columns, list(results)))
+    if stalls := stalls_of(results):
+        parts.append(stalls_table(stalls))
     return "\n".join(parts)
