@@ -42,6 +42,7 @@ include tests/boehm/tests.am
 include tests/cli/tests.am
 include tests/faults/tests.am
 include tests/install/tests.am
+include tests/docs/tests.am
 include bench/bench.am
 
 # These folders go into the tarball whole, so headers, scripts and data need no list.

@@ -25,6 +25,8 @@ AC_CHECK_DECL([__x86_64__], [],
         [AC_MSG_ERROR([cgc needs an x86-64 or a little-endian AArch64 processor])])])
 AM_CONDITIONAL([X86_64], [test "$ac_cv_have_decl___x86_64__" = yes])
 
+AC_ARG_VAR([LIBRARY_CFLAGS], [C compiler flags for the libraries alone, such as a sanitizer])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 WARNINGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])

@@ -27,13 +27,6 @@ the_overview_names_each_command() {
     expect_match '^cgc [0-9]+\.[0-9]+' version
 }
 
-the_manual_page_is_well_formed() {
-    need groff
-    groff -man -ww -Tutf8 "$SOURCE/src/cli/cgc.1" >page 2>warnings
-    expect_empty warnings
-    expect_match 'garbage-collecting malloc' page
-}
-
 mistakes_are_named_and_nothing_runs() {
     expect_refusal 2 'Usage:'
     expect_refusal 2 "'leak' is not a command" leak -- echo ran
@@ -58,5 +51,5 @@ an_option_overrides_its_variable() {
 }
 
 run_cases every_option_is_in_the_help_and_the_manual the_overview_names_each_command \
-    the_manual_page_is_well_formed mistakes_are_named_and_nothing_runs \
+    mistakes_are_named_and_nothing_runs \
     an_option_overrides_its_variable
