@@ -198,11 +198,12 @@ static void mark_held_blocks(struct marker *marker) {
     finalizers_mark_roots(marker);
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL);
     uint64_t start = monotonic_ns();
-    /* Some of it may never be readable, which must not keep every block for good. */
-    kernel_data_visit(mark_unaligned, marker);
+    /* What the kernel never shows must not keep every block for good. */
+    if (kernel_data_visit(mark_unaligned, marker) == KERNEL_DATA_FAILED)
+        roots_note_missing();
     scans.overhead_ns += monotonic_ns() - start;
     marker_drain(marker);
-    if (scans.wipe)
+    if (scans.wipe && roots_complete())
         wipe_untraced_blocks();
 }
 

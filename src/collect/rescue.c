@@ -177,7 +177,7 @@ bool rescue_end(struct marker *marker) {
     meta_array_free(&search.neighbours, sizeof(uintptr_t));
     if (search.kernel == KERNEL_DATA_IO_URING)
         malloc_cycle_stop_reclaiming(IO_URING_HIDES);
-    else if (search.kernel == KERNEL_DATA_INCOMPLETE)
+    else if (search.kernel != KERNEL_DATA_COMPLETE)
         totals_note_skipped("data that waits in the kernel could not be read");
     return search.kernel == KERNEL_DATA_COMPLETE;
 }

@@ -158,7 +158,7 @@ static void examine(struct marker *marker, void *context) {
     } else if (examination->question->reason == SNAPSHOT_MISUSE) {
         findings->failure = examine_misuse(examination);
     } else {
-        mark_live_blocks(marker);
+        findings->lacks_kernel_data = !mark_live_blocks(marker);
         findings->failure = examine_all_blocks(examination);
     }
     search_free(&examination->search);

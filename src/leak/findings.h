@@ -18,6 +18,7 @@ struct findings {
     struct snapshot snapshot;
     const char *failure; /* NULL, or why there is no snapshot */
     bool is_alive;       /* for SNAPSHOT_ONE_BLOCK */
+    bool lacks_kernel_data;
 };
 
 /* Needs the cycle lock and the stacks lock. The caller frees the snapshot's bytes. */

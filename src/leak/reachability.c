@@ -98,13 +98,14 @@ static void mark_if_root(void *marker, const struct checked_block *checked) {
         mark_range(marker, block.start, block.start + block.size);
 }
 
-void mark_live_blocks(struct marker *marker) {
+bool mark_live_blocks(struct marker *marker) {
     marker_divert(marker, mark_words);
     checked_blocks_visit(mark_if_root, marker);
     finalizers_mark_roots(marker);
-    kernel_data_visit(mark_kernel_data, marker);
+    bool complete = kernel_data_visit(mark_kernel_data, marker) != KERNEL_DATA_FAILED;
     visit_strict_roots(mark_root, marker);
     marker_drain(marker);
+    return complete;
 }
 
 /* The mapping that has a thread's variables, or its coroutine's stack, may have much else. */

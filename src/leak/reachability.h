@@ -6,8 +6,8 @@
 #include "leak/paths.h"
 #include "mark/marker.h"
 
-/* Marks all that is alive. */
-void mark_live_blocks(struct marker *marker);
+/* Marks all that is alive. False if data that waits in the kernel could not be read. */
+bool mark_live_blocks(struct marker *marker);
 /* Appends a struct root_word for each root that points into the heap. Needs the roots open. */
 void list_root_words(struct buffer *words);
 

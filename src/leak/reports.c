@@ -59,6 +59,9 @@ static void gather(void *context) {
     findings_gather(&report->findings, &report->question);
     lock_release(&stacks_lock);
     lock_release(&cycle_lock);
+    if (report->findings.lacks_kernel_data)
+        log_message("pipes, sockets and epoll sets could not all be read; a block that only they "
+                    "point to is reported as lost");
 }
 
 /* Other threads wait for a final report. Without us they would not have outlived the destructors

@@ -27,7 +27,7 @@ struct reader {
     void *context;
     struct meta_array text;
     char *chunk; /* the end of the previous chunk lies before it */
-    bool saw_io_uring;
+    bool saw_io_uring, saw_withheld;
 };
 
 static void visit_chunk(struct reader *reader, size_t size) {
@@ -83,12 +83,6 @@ static int socket_option(int socket, int name) {
     return value;
 }
 
-static bool may_have_error(int socket) {
-    struct pollfd state = {.fd = socket};
-    return syscall(SYS_ppoll, &state, 1, &(struct timespec){0}, NULL, 0) < 0 ||
-           (state.revents & POLLERR);
-}
-
 static long peek(int socket, char *chunk) {
     return syscall(SYS_recvfrom, socket, chunk, CHUNK_BYTES, MSG_PEEK | MSG_DONTWAIT, NULL, NULL);
 }
@@ -102,8 +96,11 @@ static bool visit_socket(struct reader *reader, int socket) {
     if (domain != AF_UNIX || left < 0)
         return domain != AF_UNIX && domain != UNKNOWN_OPTION;
     if (socket_option(socket, SO_TYPE) != SOCK_STREAM) {
-        if (may_have_error(socket))
+        struct pollfd state = {.fd = socket};
+        if (syscall(SYS_ppoll, &state, 1, &(struct timespec){0}, NULL, 0) < 0)
             return false;
+        if (state.revents & POLLERR)
+            return reader->saw_withheld = true;
         left = PTRDIFF_MAX;
     }
     int offset = socket_option(socket, SO_PEEK_OFF);
@@ -143,9 +140,9 @@ static bool visit_descriptor(void *context, int descriptor) {
         return visit_pipe(reader, descriptor, capacity);
     if (errno != EBADF)
         return false;
-    reader->saw_io_uring = strcmp(target, "anon_inode:[io_uring]") == 0;
-    return !reader->saw_io_uring &&
-           !(strrchr(target, '/') == target && may_hold_messages(descriptor));
+    reader->saw_io_uring |= strcmp(target, "anon_inode:[io_uring]") == 0;
+    reader->saw_withheld |= strrchr(target, '/') == target && may_hold_messages(descriptor);
+    return true;
 }
 
 /* Each timer has a line "signal: NUMBER/VALUE". A kernel without checkpointing has no list. */
@@ -159,13 +156,15 @@ static bool visit_timers(struct reader *reader) {
 enum kernel_data_result kernel_data_visit(range_visitor *visit, void *context) {
     char *buffer = meta_alloc(OVERLAP + CHUNK_BYTES);
     if (!buffer)
-        return KERNEL_DATA_INCOMPLETE;
+        return KERNEL_DATA_FAILED;
     struct reader reader = {.visit = visit, .context = context, .chunk = buffer + OVERLAP};
     bool complete =
         visit_timers(&reader) && proc_list("/proc/thread-self/fd", visit_descriptor, &reader);
     meta_array_free(&reader.text, 1);
     meta_free(buffer, OVERLAP + CHUNK_BYTES);
+    if (!complete)
+        return KERNEL_DATA_FAILED;
     if (reader.saw_io_uring)
         return KERNEL_DATA_IO_URING;
-    return complete ? KERNEL_DATA_COMPLETE : KERNEL_DATA_INCOMPLETE;
+    return reader.saw_withheld ? KERNEL_DATA_WITHHELD : KERNEL_DATA_COMPLETE;
 }

@@ -7,8 +7,9 @@
 
 enum kernel_data_result {
     KERNEL_DATA_COMPLETE,
-    KERNEL_DATA_INCOMPLETE, /* some cannot be read at the moment */
-    KERNEL_DATA_IO_URING,   /* some can never be read */
+    KERNEL_DATA_WITHHELD, /* all but what the kernel does not show, such as a message queue */
+    KERNEL_DATA_IO_URING, /* all but some that can never be read */
+    KERNEL_DATA_FAILED,   /* a call failed, so that any of it may be missing */
 };
 
 /* Visits copies, which last for the call and in which a word may start at any byte. It takes

@@ -116,6 +116,10 @@ void roots_close(void) {
     protection_keys_exchange(roots.key_rights);
 }
 
+void roots_note_missing(void) {
+    roots.complete = false;
+}
+
 bool roots_complete(void) {
     return roots.complete;
 }

@@ -34,6 +34,7 @@ const char *roots_open(void);
 void roots_close(void);
 /* False if anything since roots_open could not be read, so that nothing may be reclaimed. */
 bool roots_complete(void);
+void roots_note_missing(void);
 const struct maps *roots_maps(void);
 struct page_reader *roots_reader(void);
 /* Whether a range of the heap touches a span that the program has protected. */

@@ -44,13 +44,16 @@ the_readme_lists_every_page() {
     done
 }
 
-the_tour_shows_the_three_uses() {
+the_tour_shows_every_use() {
     "$SOURCE/examples/tour" "$BUILD" >output 2>&1 || fail "$(cat output)"
     expect_match 'peak memory 7[0-9]{2} MiB' output
     expect_match 'peak memory (1?[0-9]{1,2}|2[0-4][0-9]) MiB' output
     expect_match '^10000 keys; allocated [0-9]{3} MiB in a heap of [0-9]{1,2} MiB' output
     expect_match '17 bytes in 3 blocks' output
+    expect_match 'belongs to: administrator' output
+    expect_match 'belongs to: (guest|nobody)' output
+    expect_match '^moved KiB: [0-9]{3}' output
 }
 
 run_cases every_call_in_the_header_is_described the_manual_pages_are_well_formed \
-    links_lead_somewhere the_readme_lists_every_page the_tour_shows_the_three_uses
+    links_lead_somewhere the_readme_lists_every_page the_tour_shows_every_use

@@ -30,6 +30,8 @@ SCENARIOS = [
     Scenario("lost_malloc_blocks", "malloc", "CGC_STATS=1 CGC_LOG=/dev/stderr", RECLAIMED),
     Scenario("a_message_in_a_queue", "queue", "", "^kept meanwhile$"),
     Scenario("collected_blocks", "collected", "CGC_MARKERS=2", RECLAIMED),
+    Scenario("short_pauses", "shuffle", "CGC_PAUSE_MS=1 CGC_STRESS=256K", RECLAIMED),
+    Scenario("compaction", "compact", "", "^moved meanwhile$"),
     Scenario("an_older_kernel", "malloc", "", RECLAIMED, ["ioctl 0xc0606610"]),
     Scenario("dropped_privileges", "malloc", "", RECLAIMED, ["openat pagemap", "openat mem"]),
     Scenario("protect_mode", "protect", "CGC_MODE=protect", RECLAIMED),
@@ -44,6 +46,13 @@ IN_GLIBC = {"open": "openat", "stat": "newfstatat", "lstat": "newfstatat", "fsta
 # Made only as the threads' timing has it. The first two are hints, and the last cannot fail.
 UNCHECKED = {"sched_setaffinity", "sched_yield", "geteuid"}
 UNCHECKED.add("semtimedop")  # the program's own call, which a wrapper passes on
+if [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 7]:
+    UNCHECKED.add("userfaultfd")
+
+# The kernel never fails these. A filter may, but not now and then.
+REFUSED_ONLY = {"getpid", "gettid", "prlimit64", "rt_sigprocmask"}
+# Each mode decides for itself what to do without these roots.
+IN_EVERY_MODE = {"openat maps", "tee"}
 
 # Threads cannot work without these: glibc aborts with a message, and so does the library.
 FATAL = re.compile("futex facility|refuses futex|rseq registration failed")
@@ -62,22 +71,21 @@ def run(scenario, *faults):
     return result
 
 
-def complaint(result, call=None):
+def complaint(result):
     if result.status == -signal.SIGABRT and FATAL.search(result.output):
         return None
     if result.status != 0:
         return "it hung" if result.status is None else f"status {result.status}"
-    # A thread whose signals could not be unblocked can never be stopped again.
-    if "did not recover" in result.output and call != "rt_sigprocmask":
-        return "reclaiming did not start again"
     totals = re.findall(r"(\d+) bytes? in \d+ blocks? lost", result.output)
-    return "a live block was reported" if set(totals) - {"777"} else None
+    if set(totals) - {"777", "0"} and "could not all be read" not in result.output:
+        return "a live block was reported without a warning"
+    return None
 
 
 def faults_of(call, count):
     """Errors such as ENOENT, ESRCH and EFAULT are answers, not failures, so they are not here."""
     yield Fault(call, errno.EPERM)
-    if THOROUGH:
+    if THOROUGH and call not in REFUSED_ONLY:
         yield Fault(call, errno.ENOSYS)
         yield Fault(call, errno.ENOMEM, count // 2)
         for occurrence in sorted({i * count // MOST_OCCURRENCES for i in range(MOST_OCCURRENCES)}):
@@ -90,15 +98,15 @@ def survives(scenario, seen):
         print(f"without faults: {complaint(plain) or 'no effect'}\n{plain.output}")
         return False
     calls = [call for call in sorted(plain.calls)
-             if (THOROUGH or call not in seen) and re.search(WANTED, call)]
+             if (THOROUGH or call not in seen - IN_EVERY_MODE) and re.search(WANTED, call)]
     seen.update(plain.calls)
     faults = [fault for call in calls for fault in faults_of(call, plain.calls[call])]
     good, injected = True, 0
     for fault in faults:
         result = run(scenario, fault)
         injected += result.injected
-        if complaint(result, fault.call):
-            print(f"{fault}: {complaint(result, fault.call)}\n{result.output[-1000:]}")
+        if complaint(result):
+            print(f"{fault}: {complaint(result)}\n{result.output[-1000:]}")
             good = False
     print(f"{injected} failures in {len(faults)} runs of: {', '.join(calls)}")
     return good

@@ -178,9 +178,9 @@ NOINLINE void hold_out_of_sight(void) {
     CHECK(mprotect(hold_in_mapping(MAP_PRIVATE, "an unreadable page"), MIB, PROT_NONE) == 0);
 }
 
-NOINLINE void hold_in_a_queue(void) {
+NOINLINE void hold_in_a_queue(bool holds_block) {
     char name[32];
-    void *block = new_held("a message queue");
+    void *block = holds_block ? new_held("a message queue") : NULL;
     snprintf(name, sizeof name, "/cgc-victim-%d", getpid());
     struct mq_attr limits = {.mq_maxmsg = 1, .mq_msgsize = sizeof block};
     mqd_t queue = mq_open(name, O_RDWR | O_CREAT | O_EXCL, 0600, &limits);

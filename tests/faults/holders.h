@@ -16,8 +16,8 @@ void hold_in_memory(allocator *allocate);
 void hold_outside(void);
 /* A page that cannot be read. Only the rescue pass sees this. */
 void hold_out_of_sight(void);
-/* A POSIX message queue, which stops reclaiming. */
-void hold_in_a_queue(void);
+/* A POSIX message queue, whose message the kernel does not show. */
+void hold_in_a_queue(bool holds_block);
 
 /* Makes one of the threads' calls return. */
 void end_a_wait(void);

@@ -97,8 +97,7 @@ static void collect_under_faults(allocator *allocate, void (*drop)(void *), void
     allow_faults(false);
     puts(reclaimed ? "reclaimed meanwhile" : "kept meanwhile");
     make_twins(allocate, drop);
-    if (run_cycles(collect) != can_reclaim)
-        puts("did not recover");
+    CHECK_EQ(run_cycles(collect), can_reclaim);
 }
 
 static void hold_malloc_blocks(void) {
@@ -121,7 +120,7 @@ static void lose_malloc_blocks(void) {
 
 static void use_a_queue(void) {
     hold_malloc_blocks();
-    hold_in_a_queue();
+    hold_in_a_queue(true);
     collect_under_faults(malloc, lose, cgc_collect_malloc, false);
     visit_held_blocks(check_intact);
 }
@@ -149,6 +148,98 @@ static void lose_collected_blocks(void) {
     CHECK_EQ(length, LENGTH);
 }
 
+struct node {
+    struct node *next;
+    size_t number;
+};
+
+enum { LISTS = 64, LIST_SPACING = 4096, NODES = 20000 };
+
+/* Far apart, so that a write to one head does not make its neighbours count as written. */
+static struct node **head_of(struct node **lists, size_t number) {
+    return &lists[number % LISTS * LIST_SPACING];
+}
+
+static NOINLINE struct node **new_lists(allocator *allocate) {
+    struct node **lists = GC_malloc(sizeof(void *) * LISTS * LIST_SPACING);
+    for (size_t number = 0; number < NODES; number++) {
+        struct node *node = allocate(sizeof *node);
+        *node = (struct node){*head_of(lists, number), number};
+        *head_of(lists, number) = node;
+        for (int i = 0; i < 3; i++)
+            keep_alive(allocate(sizeof *node));
+    }
+    return lists;
+}
+
+static void check_lists(struct node **lists) {
+    size_t sum = 0;
+    for (size_t list = 0; list < LISTS; list++) {
+        for (struct node *node = *head_of(lists, list); node; node = node->next) {
+            CHECK(GC_base(node) == node);
+            sum += node->number;
+        }
+    }
+    CHECK_EQ(sum, (size_t)NODES * (NODES - 1) / 2);
+    visit_held_blocks(check_intact);
+}
+
+/* Between a cycle's slices, runs of nodes move to where the marker may already have been. */
+static void shuffle_during_cycles(void) {
+    GC_disable();
+    hold_in_memory(GC_malloc);
+    struct node **lists = new_lists(GC_malloc);
+    GC_enable();
+    size_t before = reclaimed_bytes();
+    allow_faults(true);
+    for (int step = 0; step < 3000 || (step < 30000 && reclaimed_bytes() == before); step++) {
+        struct node **one = head_of(lists, random()), **other = head_of(lists, random());
+        for (long depth = random() % 200; depth && *one; depth--)
+            one = &(*one)->next;
+        struct node *last = *one;
+        for (int length = 0; last && last->next && length < 50; length++)
+            last = last->next;
+        if (last && last->next) {
+            struct node *first = *one;
+            *one = last->next;
+            last->next = *other;
+            *other = first;
+        }
+        keep_alive(GC_malloc(1000));
+    }
+    allow_faults(false);
+    puts(reclaimed_bytes() > before ? "reclaimed meanwhile" : "kept meanwhile");
+    GC_gcollect();
+    check_lists(lists);
+}
+
+static void *new_movable(size_t size) {
+    static const cgc_layout *layout;
+    layout = layout ? layout : cgc_layout_new(size, (size_t[]){0}, 1);
+    return cgc_new(layout);
+}
+
+static NOINLINE uintptr_t sum_of_addresses(struct node **lists) {
+    uintptr_t sum = 0;
+    for (const struct node *node = *lists; node; node = node->next)
+        sum ^= hide(node) * (node->number + 1);
+    return sum;
+}
+
+/* The heads are in a conservative block, so they must stay where they are. */
+static void compact(void) {
+    GC_disable();
+    hold_in_memory(GC_malloc);
+    struct node **lists = new_lists(new_movable);
+    GC_enable();
+    uintptr_t before = sum_of_addresses(lists);
+    allow_faults(true);
+    cgc_compact();
+    allow_faults(false);
+    check_lists(lists);
+    puts(sum_of_addresses(lists) != before ? "moved meanwhile" : "kept meanwhile");
+}
+
 static void free_held(void *block, const char *place) {
     (void)place;
     free(block);
@@ -162,6 +253,7 @@ static void check_differs_from_probe(void *block, const char *place) {
 }
 
 static void keep_dangling_pointers(void) {
+    hold_in_a_queue(false); /* it must not hide the descriptors after it */
     hold_malloc_blocks();
     visit_held_blocks(free_held);
     collect_under_faults(malloc, free, cgc_collect_malloc, true);
@@ -211,6 +303,8 @@ int main(int count, char **arguments) {
     } works[] = {{"malloc", lose_malloc_blocks},
                  {"queue", use_a_queue},
                  {"collected", lose_collected_blocks},
+                 {"shuffle", shuffle_during_cycles},
+                 {"compact", compact},
                  {"protect", keep_dangling_pointers},
                  {"leak", leak},
                  {"request", answer_a_request}};

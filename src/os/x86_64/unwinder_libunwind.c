@@ -109,12 +109,14 @@ static bool libunwind_step(struct frame *frame, uintptr_t others) {
 }
 
 /* libunwind opens its pipe on first use, and does without if no descriptor is to be had. */
-static void start_without_pipe(void) {
+static bool start_without_pipe(void) {
     struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}) != 0)
+        return false;
     libunwind_step(&(struct frame){0}, 0);
     setrlimit(RLIMIT_NOFILE, &limit);
+    return true;
 }
 
 unwinder_step *libunwind_load(void) {
@@ -139,10 +141,7 @@ unwinder_step *libunwind_load(void) {
                                  .access_mem = read_memory,
                                  .access_reg = read_register};
     library.space = library.create_space(&accessors, 0);
-    if (!library.space)
-        return NULL;
-    start_without_pipe();
-    return libunwind_step;
+    return library.space && start_without_pipe() ? libunwind_step : NULL;
 }
 
 #else
