@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "collect/layout.h"
+#include "collect/pacer.h"
 #include "collect/totals.h"
 #include "heap/arena.h"
 
@@ -54,23 +55,30 @@ static bool is_sparse(const struct span *span, size_t survivors) {
     return 2 * survivors <= span->slots;
 }
 
-/* The room that packing should gain, or 0 if that is not worth two more passes over the live data.
-   Holes cost nothing if allocation is about to fill them: those count which far exceed the room
-   that the pacer gives, or which have lain unused since the last cycle. */
-static size_t worthwhile_gain(size_t scanned_bytes) {
-    size_t holes = 0, idle = 0, live = 0;
+struct census {
+    size_t work;  /* the bytes that two more passes over the live data would read */
+    size_t holes; /* in sparse spans */
+    size_t idle;  /* of those, the ones that have lain unused since the last cycle */
+};
+
+static struct census take_census(size_t scanned_bytes) {
+    struct census census = {0};
     FOR_EACH_SPAN(span) {
         size_t survivors = may_be_emptied(span) ? count_survivors(span) : 0;
-        live += survivors * span->slot_size;
+        census.work += survivors * span->slot_size;
         if (survivors && is_sparse(span, survivors)) {
-            holes += (span->slots - survivors) * span->slot_size;
-            idle += span->free_slots * span->slot_size;
+            census.holes += (span->slots - survivors) * span->slot_size;
+            census.idle += span->free_slots * span->slot_size;
         }
     }
-    size_t work = max_size(scanned_bytes, live);
-    bool pays =
-        holes >= max_size(2 * work, WORTH_PACKING) || idle >= max_size(work / 4, WORTH_PACKING);
-    return pays ? holes : 0;
+    census.work = max_size(census.work, scanned_bytes);
+    return census;
+}
+
+/* Holes cost nothing if allocation is about to fill them, so they must exceed the pacer's room. */
+static bool packing_pays(struct census census) {
+    return census.holes >= max_size(2 * census.work, WORTH_PACKING) ||
+           census.idle >= max_size(census.work / 4, WORTH_PACKING);
 }
 
 static struct family *family_of(const struct plan *plan, const struct span *span) {
@@ -272,13 +280,16 @@ static void carry_out(struct plan *plan, struct marker *marker, pin_source *more
 size_t evacuate(struct marker *marker, enum evacuation aim, pin_source *more_pins) {
     /* Where pins spoil the attempts, they are made ever more seldom. */
     static size_t wait, waited;
-    size_t hoped = 0;
+    struct census census = {0};
     if (aim == EVACUATE_IF_IT_PAYS &&
-        (waited++ < wait || !(hoped = worthwhile_gain(marker_scanned_bytes(marker)))))
+        (waited++ < wait || !packing_pays(census = take_census(marker_scanned_bytes(marker)))))
         return 0;
     struct plan plan = {aim, heap.size >> HEAP_PAGE_SHIFT, .sources = {UINTPTR_MAX, 0}};
     carry_out(&plan, marker, more_pins);
-    wait = plan.emptied_bytes < hoped / 2 ? min_size(2 * wait + 1, LONGEST_WAIT) : 0;
+    wait = plan.emptied_bytes < census.holes / 2 ? min_size(2 * wait + 1, LONGEST_WAIT) : 0;
     waited = 0;
+    /* Far more than a swing in live data explains: the pacer must not hold on to it. */
+    if (plan.emptied_bytes > max_size(8 * census.work, 8 * WORTH_PACKING))
+        pacer_forget_peak();
     return plan.moved_bytes;
 }

@@ -220,6 +220,10 @@ void pacer_postpone(enum pool pool, bool briefly) {
     plan(pool, growth, briefly ? 0 : growth);
 }
 
+void pacer_forget_peak(void) {
+    period.limit = 0;
+}
+
 void pacer_set_floor(size_t bytes) {
     pacer.floor = min_size(bytes, PTRDIFF_MAX / 2);
     if (!cycle.next && (ptrdiff_t)pacer.floor > usage[POOL_COLLECTED].budget)

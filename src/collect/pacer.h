@@ -30,6 +30,8 @@ void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);
 void pacer_plan_scan(size_t freed, size_t growth, size_t scanned_bytes);
 /* After a cycle that did not happen. */
 void pacer_postpone(enum pool pool, bool briefly);
+/* The cycle under way gives no room for what the heap needed lately. */
+void pacer_forget_peak(void);
 /* No cycle over GC_* blocks is due until they take up this much. */
 void pacer_set_floor(size_t bytes);
 

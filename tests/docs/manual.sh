@@ -50,6 +50,9 @@ the_tour_shows_every_use() {
     expect_match 'peak memory (1?[0-9]{1,2}|2[0-4][0-9]) MiB' output
     expect_match '^10000 keys; allocated [0-9]{3} MiB in a heap of [0-9]{1,2} MiB' output
     expect_match '17 bytes in 3 blocks' output
+    expect_match 'belongs to: administrator' output
+    expect_match 'belongs to: (guest|nobody)' output
+    expect_match '^moved KiB: [0-9]{3}' output
 }
 
 run_cases every_call_in_the_header_is_described the_manual_pages_are_well_formed \

@@ -55,10 +55,10 @@ TEST(a_requested_cycle_packs_a_sparse_heap) {
 static void check_automatic_cycles_pack(const cgc_layout *garbage) {
     make_sparse(96 * MIB);
     size_t before = current_stats().collections;
-    while (current_stats().heap_bytes > 64 * MIB && current_stats().collections < before + 5)
+    while (current_stats().heap_bytes > 32 * MIB && current_stats().collections < before + 5)
         for (int i = 0; i < 1000; i++)
             keep_alive(cgc_new(garbage));
-    CHECK_LE(current_stats().heap_bytes, 64 * MIB);
+    CHECK_LE(current_stats().heap_bytes, 32 * MIB);
     check_list();
 }
 
