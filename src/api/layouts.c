@@ -108,8 +108,13 @@ static void scan_object(struct marker *marker, unsigned kind, uintptr_t block, s
 }
 
 static void scan_objects(struct marker *marker, struct range part) {
-    if (!scanned_whole(marker, part.start, part.end - part.start))
+    const struct page *page = page_of(part.start);
+    if (scanned_whole(marker, part.start, part.end - part.start))
+        return;
+    if (page->scan_size == SCAN_SPECIAL)
         layout_visit_part(part, queue_slots, marker);
+    else
+        mark_windows(marker, part);
 }
 
 /* The rest runs under cycle_lock. */
@@ -128,9 +133,13 @@ static struct kind kind_for(enum layout_sort sort) {
 
 static unsigned add_movable_kind(enum layout_sort sort) {
     struct kind kind = kind_for(sort);
+    if (kind.scan)
+        kind.windows = meta_alloc(CLASS_COUNT * sizeof *kind.windows);
     int number = kind_add(&kind);
-    if (number < 0)
+    if (number < 0) {
+        meta_free(kind.windows, CLASS_COUNT * sizeof *kind.windows);
         return 0;
+    }
     STORE_RELAXED(layouts.movable_kinds, layouts.movable_kinds | (uint64_t)1 << number);
     return (unsigned)number;
 }
@@ -172,10 +181,33 @@ static unsigned find_unlabelled_kind(const cgc_layout *layout, size_t size_class
     return count_bits(unlabelled) < most ? add_movable_kind(layout->sort) : 0;
 }
 
+struct window {
+    struct range bounds;
+    bool has_gaps;
+};
+
+static void widen(void *context, uintptr_t start, uintptr_t end, unsigned tags) {
+    struct window *window = context;
+    (void)tags;
+    window->has_gaps |= window->bounds.end && window->bounds.end != start;
+    window->bounds = (struct range){window->bounds.end ? window->bounds.start : start, end};
+}
+
+/* Slots that lie side by side near the start need no scanner of their own. */
+static uint16_t window_for(unsigned kind, size_t size_class) {
+    struct page page = {.kind = (uint8_t)kind, .size_class = (uint8_t)size_class};
+    struct window window = {0};
+    layout_visit_slots(&page, 0, size_classes.of[size_class].size, NULL, widen, &window);
+    size_t size = window.bounds.end - window.bounds.start, skip = window.bounds.start / SKIP_FACTOR;
+    return window.has_gaps || skip > SCAN_SKIP || !size ? 0 : (uint16_t)(size + skip);
+}
+
 static unsigned choose_kind(cgc_layout *layout, size_t size_class) {
     unsigned kind = find_unlabelled_kind(layout, size_class);
     if (kind) {
         layouts.of_spans[kind][size_class] = layout;
+        if (kinds[kind].windows && size_class)
+            kinds[kind].windows[size_class] = window_for(kind, size_class);
         return kind;
     }
     cgc_layout **entry = layout->label ? NULL : meta_array_append(&layouts.labelled, WORD);

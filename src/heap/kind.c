@@ -2,11 +2,12 @@
 #include "heap/kind.h"
 
 struct kind kinds[KIND_LIMIT] = {
-    [KIND_ATOMIC] = {"atomic", POOL_COLLECTED, false, false, NULL},
-    [KIND_NORMAL] = {"normal", POOL_COLLECTED, true, true, NULL},
-    [KIND_UNCOLLECTABLE] = {"uncollectable", POOL_UNCOLLECTABLE, true, true, NULL},
-    [KIND_ATOMIC_UNCOLLECTABLE] = {"atomic uncollectable", POOL_UNCOLLECTABLE, false, false, NULL},
-    [KIND_MALLOC] = {"malloc", POOL_MALLOC, true, false, NULL},
+    [KIND_ATOMIC] = {"atomic", POOL_COLLECTED, false, .zeroed = false},
+    [KIND_NORMAL] = {"normal", POOL_COLLECTED, true, .zeroed = true},
+    [KIND_UNCOLLECTABLE] = {"uncollectable", POOL_UNCOLLECTABLE, true, .zeroed = true},
+    [KIND_ATOMIC_UNCOLLECTABLE] = {"atomic uncollectable", POOL_UNCOLLECTABLE, false,
+                                   .zeroed = false},
+    [KIND_MALLOC] = {"malloc", POOL_MALLOC, true, .zeroed = false},
 };
 
 int kind_add(const struct kind *kind) {

@@ -11,6 +11,8 @@ static uint16_t scan_size(const struct span *span) {
     const struct kind *kind = &kinds[span->kind];
     if (!kind->has_pointers)
         return SCAN_NOTHING;
+    if (kind->windows && kind->windows[span->size_class] && !span->guarded)
+        return kind->windows[span->size_class];
     bool special = kind->scan || span->guarded || span->size_class == 0;
     return special ? SCAN_SPECIAL : (uint16_t)span->slot_size;
 }

@@ -8,7 +8,7 @@
 /* Moves the bottom `count` pieces of the marker's stack. With no memory for them they are dropped,
    and the marker has overflowed. */
 void backlog_put(struct marker *marker, size_t count);
-/* Leaves room on the stack for `count` more, which is at most MOST_TARGETS. */
+/* Leaves room on the stack for `count` more, which is at most a quarter of it. */
 static inline void backlog_make_room(struct marker *marker, size_t count) {
     if (UNLIKELY(marker->work.count + count + FILTER_SLACK >= STACK_PIECES))
         backlog_put(marker, marker->work.count / 2);

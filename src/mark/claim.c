@@ -9,7 +9,8 @@
 _Static_assert(HEAP_PAGE_SHIFT == +TABLE_PAGE_SHIFT && SLOT_WORDS * 64 == TABLE_SPAN_MARKS &&
                    LARGEST_DISPLACEMENT == +TABLE_DISPLACEMENTS && sizeof(struct page) == 16 &&
                    offsetof(struct page, first_page) == 4 &&
-                   offsetof(struct page, slot_size) == 8 && offsetof(struct page, scan_size) == 10,
+                   offsetof(struct page, slot_size) == 8 &&
+                   offsetof(struct page, scan_size) == 10 && SCAN_SKIP == 6 && SKIP_FACTOR == 4,
                "the tables are as a block_lookup expects");
 
 static ALWAYS_INLINE bool is_displacement(size_t offset) {
@@ -29,6 +30,11 @@ static ALWAYS_INLINE struct target look_up(const struct page *pages, size_t offs
     size_t slot = in_span * page->reciprocal >> 32;
     return (struct target){first_page * TABLE_SPAN_MARKS + slot, in_span - slot * page->slot_size,
                            page->scan_size};
+}
+
+static ALWAYS_INLINE struct words window_of(uintptr_t block, size_t scan_size) {
+    size_t skip = scan_size & SCAN_SKIP;
+    return (struct words){block + skip * SKIP_FACTOR, scan_size - skip};
 }
 
 static ALWAYS_INLINE size_t peek_bit(const uint64_t *unreached, size_t bit) {
@@ -107,7 +113,8 @@ static void locate_plainly(const struct block_table *table, struct targets *targ
 static struct words *collect_plainly(uintptr_t start, struct targets *targets, size_t count,
                                      struct words *contents) {
     for (size_t i = 0; i < count; i++) {
-        struct words block = {start + (targets->words[i] >> 16), (uint16_t)targets->words[i]};
+        struct words block =
+            window_of(start + (targets->words[i] >> 16), (uint16_t)targets->words[i]);
         *contents = block;
         contents += block.size * targets->mark_bits[i] != 0;
     }
@@ -187,12 +194,23 @@ static ALWAYS_INLINE bool take_mark(struct marker *marker, uint64_t *unreached, 
     return fresh;
 }
 
+void mark_windows(struct marker *marker, struct range part) {
+    const struct page *page = page_of(part.start);
+    size_t size = page->slot_size, scan_size = page->scan_size;
+    uintptr_t block = part.start - look_up(heap.pages, part.start - heap.start).displacement;
+    backlog_make_room(marker, TABLE_SPAN_MARKS);
+    struct words *top = work_of(marker) + marker->work.count;
+    for (; block < part.end; block += size)
+        *top++ = window_of(block, scan_size);
+    marker->work.count = (size_t)(top - work_of(marker));
+}
+
 void claim_word(struct marker *marker, uintptr_t word) {
     struct target target = look_up(heap.pages, word - heap.start);
     if ((!marker->search.only_displacements || is_displacement(target.displacement)) &&
         take_mark(marker, heap.unreached[0], target.bit) && target.scan_size != SCAN_NOTHING)
         work_of(marker)[marker->work.count++] =
-            (struct words){word - target.displacement, target.scan_size};
+            window_of(word - target.displacement, target.scan_size);
 }
 
 /* One word of heap.unreached, while a chain stays within its blocks. */
@@ -242,7 +260,9 @@ void follow_chain(struct marker *marker) {
             if (!(held.unreached >> (target.bit % 64) & 1))
                 continue;
             held.unreached &= ~((uint64_t)1 << (target.bit % 64));
-            if (target.scan_size != SCAN_NOTHING)
+            if (UNLIKELY(target.scan_size & SCAN_SKIP))
+                *top++ = window_of(word, target.scan_size);
+            else if (target.scan_size != SCAN_NOTHING)
                 *top++ = (struct words){word, target.scan_size};
         }
     }

@@ -50,6 +50,8 @@ void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits);
 void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits);
 /* Queues what a run of one span's blocks holds within `part`. */
 void mark_part_of_run(struct marker *marker, struct range run, struct range part);
+/* Queues the window that its page names of each small block in a part of one span. */
+void mark_windows(struct marker *marker, struct range part);
 /* Marks from the roots of a root_scope. */
 void mark_roots(struct marker *marker, unsigned scope);
 

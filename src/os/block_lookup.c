@@ -87,8 +87,10 @@ AVX512 static struct words *collect_avx512(uintptr_t start, struct targets *targ
         __mmask8 wanted = _mm512_mask_test_epi64_mask(_mm512_test_epi64_mask(bits, bits), blocks,
                                                       each(UINT16_MAX));
         blocks = _mm512_maskz_compress_epi64(wanted, blocks);
-        __m512i sizes = _mm512_and_si512(blocks, each(UINT16_MAX));
-        blocks = _mm512_add_epi64(_mm512_srli_epi64(blocks, 16), each(start));
+        __m512i sizes = _mm512_and_si512(blocks, each(UINT16_MAX - 6));
+        __m512i skips = _mm512_slli_epi64(_mm512_and_si512(blocks, each(6)), 2);
+        blocks =
+            _mm512_add_epi64(_mm512_srli_epi64(blocks, 16), _mm512_add_epi64(skips, each(start)));
         _mm512_storeu_si512(contents, _mm512_permutex2var_epi64(blocks, low_pairs, sizes));
         _mm512_storeu_si512(contents + 4, _mm512_permutex2var_epi64(blocks, high_pairs, sizes));
         contents += __builtin_popcountll(wanted);

@@ -9,7 +9,7 @@ enum { TABLE_PAGE_SHIFT = 14, TABLE_SPAN_MARKS = 1024, TABLE_DISPLACEMENTS = 409
 struct block_table {
     uintptr_t start;
     /* 16 bytes for each page: 32 bits each of reciprocal and first page, then 16 each of slot size
-       and scan size. */
+       and scan size. Bits 1 and 2 of that are no part of it, and count words to skip first. */
     const void *pages;
     const uint64_t *displacements; /* a bit for each valid offset; NULL if all are */
 };

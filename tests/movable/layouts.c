@@ -58,6 +58,37 @@ MOVING_TEST(every_layout_of_six_words_is_obeyed) {
         check_words(cgc_new(layout_of_pattern(6)), 6, is_in_pattern);
 }
 
+MOVING_TEST(a_run_of_pointers_may_start_at_any_word) {
+    for (size_t first = 0; first < 8; first++) {
+        pattern = 7U << first;
+        check_words(cgc_new(layout_of_pattern(12)), 12, is_in_pattern);
+    }
+}
+
+static size_t minor_cycles(void) {
+    return current_stats().minor_collections;
+}
+
+TEST_WITH(a_minor_cycle_obeys_the_layouts_of_old_objects, "CGC_STRESS=64K") {
+    uint64_t patterns[] = {0x06, 0x05, 0x30};
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
+        pattern = patterns[i];
+        void **old = cgc_new(layout_of_pattern(6));
+        hidden_pointer young[6];
+        collect();
+        size_t cycles = GC_get_gc_no(), minors = minor_cycles();
+        for (size_t word = 0; word < 6; word++)
+            young[word] = new_block_in(&old[word]);
+        scrub_stack();
+        while (GC_get_gc_no() == cycles)
+            keep_alive(GC_malloc_atomic(1000));
+        CHECK_EQ(minor_cycles(), minors + 1);
+        for (size_t word = 0; word < 6; word++)
+            CHECK_EQ(is_intact(young[word]), is_in_pattern(word));
+        keep_alive(old);
+    }
+}
+
 MOVING_TEST(long_and_large_objects_are_obeyed) {
     unsigned seed = 1;
     size_t lengths[] = {1, 63, 64, 65, 129, 1000, 4096, 5000};
@@ -183,6 +214,17 @@ MOVING_TEST(an_undeclared_word_keeps_a_malloc_block) {
     CHECK_GE(current_stats().reclaimed_bytes, LOST / 2 * MIB);
     keep_alive(item);
     keep_alive(bytes);
+}
+
+TEST_WITH(a_malloc_block_in_an_undeclared_word_is_no_leak, "CGC_MODE=leaks CGC_LOG=/dev/null") {
+    static struct item *item;
+    item = new_item(1, NULL);
+    new_malloc_block_in(item->undeclared);
+    scrub_stack();
+    CHECK_EQ(cgc_report_leaks(), 0);
+    item->undeclared[0] = 0;
+    keep_alive(item);
+    CHECK_EQ(cgc_report_leaks(), 1);
 }
 
 static const void *refused_call(int number) {

@@ -289,7 +289,7 @@ static NOINLINE size_t hash_in(void *const *slot, size_t offset) {
     return cgc_identity_hash((char *)*slot + offset);
 }
 
-static void check_hashes(void) {
+static void check_hashes(bool asks_why_alive) {
     enum { COUNT = 4096, BUCKETS = 64 };
     void **items = cgc_new_array(vector_layout(), COUNT);
     static size_t hashes[COUNT], buckets[BUCKETS];
@@ -310,14 +310,15 @@ static void check_hashes(void) {
     }
     CHECK_EQ(cgc_identity_hash(items), cgc_identity_hash(items + 1));
     CHECK(cgc_identity_hash(hashes) != cgc_identity_hash(buckets));
-    CHECK_EQ(cgc_why_alive(items[5]), 1);
+    if (asks_why_alive)
+        CHECK_EQ(cgc_why_alive(items[5]), 1);
 }
 
 MOVING_TEST(an_identity_hash_moves_with_its_object) {
-    check_hashes();
+    check_hashes(false);
 }
 
 TEST_WITH(the_leak_checker_leaves_hashes_alone,
           MOVING_SETTINGS " CGC_MODE=leaks CGC_LOG=/dev/null") {
-    check_hashes();
+    check_hashes(true);
 }
