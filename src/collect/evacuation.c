@@ -30,6 +30,7 @@ struct plan {
     /* By page: the objects that may move, then those that will, then those that have. */
     slot_bits *moving;
     uint32_t *next_kept;
+    uint8_t *ranks;       /* plus one, so that 0 is for a span with no survivors */
     struct range sources; /* holds every object that has moved */
     size_t moved_bytes, emptied_bytes;
 };
@@ -116,7 +117,9 @@ static void choose_kept_spans(struct plan *plan) {
         size_t survivors = may_be_emptied(span) ? count_survivors(span) : 0;
         if (survivors) {
             family_of(plan, span)->survivors += survivors;
-            family_of(plan, span)->ranked[rank_of(plan, span, survivors)]++;
+            size_t rank = rank_of(plan, span, survivors);
+            family_of(plan, span)->ranked[rank]++;
+            plan->ranks[span_page(span)] = (uint8_t)(rank + 1);
         }
     }
     for (uint64_t rest = layouts.movable_kinds; rest; rest &= rest - 1)
@@ -124,10 +127,9 @@ static void choose_kept_spans(struct plan *plan) {
             set_quotas(&plan->families[lowest_bit(rest)][size_class],
                        size_classes.of[size_class].slots);
     FOR_EACH_SPAN(span) {
-        size_t survivors = may_be_emptied(span) ? count_survivors(span) : 0;
-        if (!survivors)
+        if (!may_be_emptied(span) || !plan->ranks[span_page(span)])
             continue;
-        uint32_t *quota = &family_of(plan, span)->ranked[rank_of(plan, span, survivors)];
+        uint32_t *quota = &family_of(plan, span)->ranked[plan->ranks[span_page(span)] - 1];
         if (*quota) {
             --*quota;
             keep(plan, span);
@@ -260,13 +262,14 @@ static void update_pointers(struct plan *plan) {
 
 static void carry_out(struct plan *plan, struct marker *marker, pin_source *more_pins) {
     size_t families = sizeof(struct family[KIND_LIMIT][CLASS_COUNT]);
-    size_t size = families + plan->pages * (sizeof *plan->moving + sizeof *plan->next_kept);
+    size_t size = families + plan->pages * (sizeof *plan->moving + sizeof *plan->next_kept + 1);
     char *tables = meta_alloc(size);
     if (!tables)
         return;
     plan->families = (void *)tables;
     plan->moving = (void *)(tables + families);
     plan->next_kept = (void *)(plan->moving + plan->pages);
+    plan->ranks = (void *)(plan->next_kept + plan->pages);
     if (pins_find(marker, more_pins, plan->moving)) {
         if (plan->aim != EVACUATE_EVERYTHING)
             choose_kept_spans(plan);
