@@ -8,7 +8,7 @@ common_cflags = -std=gnu11 -O2 -g -pthread $(WARNINGS)
 # allocation is optimised away. Everything that is installed sets its own flags.
 AM_CFLAGS = $(common_cflags) -fno-builtin
 AM_CXXFLAGS = -std=gnu++17 -O2 -g -pthread $(WARNINGS) -fno-builtin
-AM_LDFLAGS = -Wl,--no-as-needed -Wl,-rpath,$(abs_builddir)/lib
+AM_LDFLAGS = -Wl,--no-as-needed -Wl,-rpath,'$(abs_builddir)/lib'
 LDADD = $(check_library) lib/libcgc.so
 
 .DELETE_ON_ERROR:
@@ -22,7 +22,7 @@ dist_man_MANS =
 EXTRA_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE CHANGELOG.md docs/report.png
+EXTRA_DIST = LICENSE CHANGELOG.md docs/report.png .ci/run .clang-format .clang-tidy
 
 include src/library.am
 include src/leak/leak.am
@@ -50,4 +50,4 @@ dist_folders = $(notdir $(wildcard $(addprefix $(srcdir)/,bench docs examples in
 dist-hook:
 	cd $(srcdir) && find $(dist_folders) -type f -not -name '*.[oa]' -not -name '.*' \
 	    -not -path '*/.deps/*' -not -path '*/__pycache__/*' -not -name '*.log' -not -name '*.trs' \
-	    -exec grep -Il '' {} + | xargs cp -fp --parents -t $(abs_builddir)/$(distdir)
+	    -not -name '*.pc' -exec grep -Il '' {} + | xargs cp -fp --parents -t '$(abs_builddir)/$(distdir)'

@@ -28,17 +28,18 @@ PROJECT_COMMAND = re.compile(
     rf"{SETTINGS}*(sudo |tools/|make\b|autoreconf|bash |tar |cd |\./configure -|eval |build/work)")
 
 FIXTURES = f"""
-    cc -g {SOURCE}/tests/docs/server.c -o server
-    cc -g -O2 {SOURCE}/tests/cli/programs/leaky.c -o leaky
+    ln -s {shlex.quote(str(SOURCE))} source
+    ln -s {shlex.quote(str(BUILD))} build
+    cc -g source/tests/docs/server.c -o server
+    cc -g -O2 source/tests/cli/programs/leaky.c -o leaky
     echo 'int main(void) {{ return 0; }}' >program.c
     cc program.c -o program
     cp program tests
     cp program.c prog.c
     echo 'pkg-config --libs bdw-gc | grep -e -lcgc' >configure
     chmod +x configure
-    cp {SOURCE}/tests/cli/report-version-1.json leaks.json
-    cp {SOURCE}/README.md .
-    ln -s {BUILD} build
+    cp source/tests/cli/report-version-1.json leaks.json
+    cp source/README.md .
 """
 PRELUDE = f"""
     cc() {{ command {os.environ.get("CC", "cc")} "$@"; }}
