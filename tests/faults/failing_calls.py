@@ -2,7 +2,7 @@
 
 The calls are those that a run without faults makes; a last case checks them against the source.
 By default each is refused throughout one run. --thorough adds every scenario that makes it, other
-errors, and single occurrences. Further arguments are patterns for the calls to try.
+errors, and single occurrences. Further arguments are patterns for "SCENARIO CALL".
 """
 
 import collections
@@ -98,7 +98,7 @@ def survives(scenario, seen):
         print(f"without faults: {complaint(plain) or 'no effect'}\n{plain.output}")
         return False
     calls = [call for call in sorted(plain.calls)
-             if (THOROUGH or call not in seen - IN_EVERY_MODE) and re.search(WANTED, call)]
+             if (THOROUGH or call not in seen - IN_EVERY_MODE) and re.search(WANTED, f"{scenario.name} {call}")]
     seen.update(plain.calls)
     faults = [fault for call in calls for fault in faults_of(call, plain.calls[call])]
     good, injected = True, 0
