@@ -7,7 +7,7 @@
 #include "alloc/stacks.h"
 
 /* A thread's first refills of a class are small, in case they are its last. */
-enum { FIRST_REFILL_BYTES = 1024, REFILL_DOUBLINGS = 5 };
+enum { FIRST_REFILL_BYTES = 1024, REFILL_DOUBLINGS = 5, MOST_RESERVED_BYTES = 8192 };
 
 size_t refill_count(struct cache *cache, size_t size_class) {
     unsigned doublings = cache->refills[size_class];
@@ -43,42 +43,89 @@ void zero_slots(const struct slot_group *group) {
     }
 }
 
+struct slot_group cache_group(const struct cache *cache, unsigned kind, size_t size_class,
+                              size_t number) {
+    struct slot_group group = cache->groups[kind][size_class];
+    if (number == 0)
+        return group;
+    if (size_class >= TINY_CLASSES)
+        return (struct slot_group){0};
+    const struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    uintptr_t base = reserve->base + (number - 1) * 64 * group.size;
+    uint64_t moved = base == group.base ? group.mask : 0;
+    return (struct slot_group){reserve->masks[number - 1] & ~moved, base, group.size};
+}
+
+/* Whole groups that lie end to end are zeroed in one go. */
+static void zero_groups(const struct slot_group *first, const uint64_t *following, size_t count) {
+    struct slot_group group = *first;
+    size_t group_bytes = 64 * group.size;
+    for (size_t next = 0;; group.mask = following[next++]) {
+        size_t bytes = group_bytes;
+        for (; !~group.mask && next < count && !~following[next]; next++)
+            bytes += group_bytes;
+        if (!~group.mask)
+            memset((void *)group.base, 0, bytes);
+        else if (group.mask)
+            zero_slots(&group);
+        if (next == count)
+            return;
+        group.base += bytes;
+    }
+}
+
 bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
+    if (cache_advance(cache, kind, size_class))
+        return true;
     struct slot_group *group = &cache->groups[kind][size_class];
-    size_t wanted = refill_count(cache, size_class);
+    size_t wanted = refill_count(cache, size_class), reserved = 0;
+    uint64_t *following = NULL;
     cache->kinds_used |= 1U << kind;
     /* A cycle frees slots wherever they are, and the heap must not grow while they lie unused. */
     struct arena *arena = arena_with_room(cache->arena, kind, size_class);
     lock_acquire(&arena->lock);
     bool filled = arena_take(arena, kind, size_class, wanted, group);
+    if (filled && size_class < TINY_CLASSES && wanted > 64) {
+        struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+        reserved = min_size(wanted - 64, MOST_RESERVED_BYTES / group->size) / 64;
+        reserved = min_size(reserved, RESERVED_GROUPS);
+        reserve->base = group->base + 64 * group->size;
+        reserve->used = 0;
+        arena_take_following(arena, group, following = reserve->masks, reserved);
+    }
     /* A kind's own scanner may be shown cached slots, so no cycle may find them unzeroed. */
     bool locked = kinds[kind].scan;
     if (!locked)
         lock_release(&arena->lock);
     if (kinds[kind].zeroed)
-        zero_slots(group);
+        zero_groups(group, following, reserved);
     if (locked)
         lock_release(&arena->lock);
     return filled;
 }
 
-static void give_group(struct slot_group *group) {
-    const struct page *page = page_of(group->base);
-    struct arena *arena = arena_numbered(page->arena);
-    lock_acquire(&arena->lock);
-    arena_give(arena, &heap.spans[page->first_page], page_slot(page, group->base) / 64,
-               group->mask);
-    group->mask = 0;
-    lock_release(&arena->lock);
+static void give_groups(struct cache *cache, unsigned kind, size_t size_class) {
+    struct slot_group *group = &cache->groups[kind][size_class];
+    /* In the child of a fork, the thread may have been part-way through advancing. */
+    for (size_t i = 0; size_class < TINY_CLASSES && i < RESERVED_GROUPS; i++)
+        cache->reserves[kind][size_class].masks[i] =
+            cache_group(cache, kind, size_class, i + 1).mask;
+    while (group->mask || cache_advance(cache, kind, size_class)) {
+        const struct page *page = page_of(group->base);
+        struct arena *arena = arena_numbered(page->arena);
+        lock_acquire(&arena->lock);
+        arena_give(arena, &heap.spans[page->first_page], page_slot(page, group->base) / 64,
+                   group->mask);
+        group->mask = 0;
+        lock_release(&arena->lock);
+    }
 }
 
 void cache_flush(struct cache *cache) {
     cache_flush_stacks(cache);
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
-            if (cache->groups[lowest_bit(rows)][size_class].mask)
-                give_group(&cache->groups[lowest_bit(rows)][size_class]);
-    }
+    for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
+        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+            give_groups(cache, lowest_bit(rows), size_class);
 }
 
 bool cache_put(struct cache *cache, const struct block *block) {

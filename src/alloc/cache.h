@@ -14,10 +14,21 @@ struct block_stack {
     signed char trend; /* 1 if it last overflowed, -1 if it last ran out */
 };
 
+/* Up to this size the number of a class is its size in granules, and a span has several groups. */
+enum { TINY_CLASSES = 16, TINY_SIZE = TINY_CLASSES * GRANULE, RESERVED_GROUPS = 6 };
+
+/* Groups that were taken with the current one, under one lock, and lie end to end. */
+struct slot_reserve {
+    uint64_t masks[RESERVED_GROUPS];
+    uintptr_t base;
+    size_t used; /* the masks before this one are 0 */
+};
+
 struct cache {
     struct block_stack stacks[CLASS_COUNT];
     /* For every kind but malloc. The slots are zeroed already if the kind asks for it. */
     struct slot_group groups[KIND_LIMIT][CLASS_COUNT];
+    struct slot_reserve reserves[KIND_LIMIT][TINY_CLASSES];
     uint32_t kinds_used; /* a bit for each row of `groups` */
     uint8_t refills[CLASS_COUNT];
     struct arena *arena;
@@ -30,18 +41,66 @@ struct cache {
    after the thread's destructors, and in modes that must see every call. */
 extern INTERNAL __thread struct cache *fast_cache;
 
-/* A block of any other kind. `size` is small. NULL if the cache has none. */
-static ALWAYS_INLINE void *cache_take(struct cache *cache, unsigned kind, size_t size) {
-    struct slot_group *group = &cache->groups[kind][class_for(size)];
+static ALWAYS_INLINE void *group_take(struct slot_group *group, size_t size) {
     uint64_t mask = group->mask;
     if (UNLIKELY(!mask))
         return NULL;
-    void *block = (void *)(group->base + lowest_bit(mask) * group->size);
+    void *block = (void *)(group->base + lowest_bit(mask) * size);
     HOLD_POINTER(block);
     group->mask = mask & (mask - 1);
     if (!block)
         __builtin_unreachable();
     return block;
+}
+
+/* A block of any other kind. `size` is small. NULL if the cache has none at hand. */
+static ALWAYS_INLINE void *cache_take(struct cache *cache, unsigned kind, size_t size) {
+    struct slot_group *group = &cache->groups[kind][class_for(size)];
+    return group_take(group, group->size);
+}
+
+/* The same without a table, for a multiple of GRANULE up to TINY_SIZE. It has none of size 0. */
+static ALWAYS_INLINE void *cache_take_tiny(struct cache *cache, unsigned kind, size_t size) {
+    char *group = (char *)cache->groups[kind] + size * (sizeof(struct slot_group) / GRANULE);
+    return group_take((struct slot_group *)group, size);
+}
+
+/* Fills an empty group from its reserve; false if that is empty too. A thread that is stopped here
+   may have the slots in both. */
+static ALWAYS_INLINE bool cache_advance(struct cache *cache, unsigned kind, size_t size_class) {
+    if (size_class >= TINY_CLASSES)
+        return false;
+    struct slot_group *group = &cache->groups[kind][size_class];
+    struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    for (size_t i = reserve->used; i < RESERVED_GROUPS; i++) {
+        if (!reserve->masks[i])
+            continue;
+        group->base = reserve->base + i * 64 * group->size;
+        STORE_RELEASE(group->mask, reserve->masks[i]);
+        STORE_RELEASE(reserve->masks[i], 0);
+        STORE_RELEASE(reserve->used, i + 1);
+        return true;
+    }
+    return false;
+}
+
+/* The slots that a cache holds of one kind and class: group 0, then those in reserve. */
+struct slot_group cache_group(const struct cache *cache, unsigned kind, size_t size_class,
+                              size_t number);
+
+/* Whether a small block of any kind but malloc is in this thread's own cache. */
+static inline bool cache_holds(const struct cache *cache, const struct block *block) {
+    const struct span *span = block->span;
+    const struct slot_group *group = &cache->groups[span->kind][span->size_class];
+    uintptr_t base = block->start - block->slot % 64 * block->size;
+    uint64_t mask = group->mask & -(uint64_t)(group->base == base);
+    if (span->size_class < TINY_CLASSES) {
+        const struct slot_reserve *reserve = &cache->reserves[span->kind][span->size_class];
+        size_t offset = base - reserve->base, group_bytes = 64 * block->size;
+        if (offset < RESERVED_GROUPS * group_bytes && offset % group_bytes == 0)
+            mask |= reserve->masks[offset / group_bytes];
+    }
+    return mask >> (block->slot % 64) & 1;
 }
 
 /* Fills an empty group. False when memory is out. */

@@ -124,9 +124,7 @@ bool block_is_cached(const struct block *block) {
         return false;
     if (span->kind != KIND_MALLOC) {
         const struct cache *cache = own_cache ? own_cache : &no_cache;
-        const struct slot_group *group = &cache->groups[span->kind][span->size_class];
-        return group->base == block->start - block->slot % 64 * block->size &&
-               group->mask >> (block->slot % 64) & 1;
+        return cache_holds(cache, block);
     }
     if (*(any_word *)block->start != free_key(block->start))
         return false;
@@ -149,17 +147,24 @@ static void visit_slots(slot_visitor *visit, uintptr_t first_slot, uint64_t mask
     visit(&heap.spans[page->first_page], slot / 64, mask << (slot % 64));
 }
 
+static void visit_groups(slot_visitor *visit, const struct cache *cache, unsigned kind,
+                         size_t size_class) {
+    size_t last = size_class < TINY_CLASSES ? RESERVED_GROUPS : 0;
+    for (size_t number = 0; cache->groups[kind][size_class].size && number <= last; number++) {
+        struct slot_group group = cache_group(cache, kind, size_class, number);
+        if (group.mask)
+            visit_slots(visit, group.base, group.mask);
+    }
+}
+
 void caches_visit_slots(slot_visitor *visit) {
     for (struct cache *cache = caches.first; cache; cache = cache->next) {
         for (size_t size_class = 1; cache->in_use && size_class < CLASS_COUNT; size_class++) {
             void **top = cache->stacks[size_class].top;
             for (void *block = cache->stacks[size_class].first; block; block = *--top)
                 visit_slots(visit, (uintptr_t)block, 1);
-            for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1) {
-                const struct slot_group *group = &cache->groups[lowest_bit(rows)][size_class];
-                if (group->mask)
-                    visit_slots(visit, group->base, group->mask);
-            }
+            for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
+                visit_groups(visit, cache, lowest_bit(rows), size_class);
         }
     }
 }

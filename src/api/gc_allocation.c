@@ -8,12 +8,19 @@
 #include "collect/allocate.h"
 #include "collect/layout.h"
 
-void *gc_allocate_slowly(unsigned kind, size_t size) {
+static NEVER_INLINE void *allocate_or_fail(unsigned kind, size_t size) {
     boehm_start();
     void *block = allocate(kind, padded(size));
     for (size_t retry = 0; UNLIKELY(!block) && retry < GC_max_retries; retry++)
         block = allocate(kind, padded(size));
     return LIKELY(block) ? block : GC_oom_fn(size);
+}
+
+NEVER_INLINE void *gc_allocate_slowly(unsigned kind, size_t size) {
+    struct cache *cache = fast_cache;
+    if (size && size < TINY_SIZE && cache_advance(cache, kind, class_for(padded(size))))
+        return cache_take(cache, kind, padded(size));
+    return allocate_or_fail(kind, size);
 }
 
 EXPORT LINE_ALIGNED void *GC_malloc(size_t size) {

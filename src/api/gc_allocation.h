@@ -14,12 +14,14 @@ static inline size_t padded(size_t size) {
 void *gc_allocate_slowly(unsigned kind, size_t size);
 
 static ALWAYS_INLINE void *gc_allocate(unsigned kind, size_t size) {
-    if (LIKELY(size < LARGEST_SMALL_SIZE)) {
-        void *block = cache_take(fast_cache, kind, size + !pointer_rules.only_displacements);
-        if (LIKELY(block))
-            return block;
-    }
-    return gc_allocate_slowly(kind, size);
+    void *block = NULL;
+    if (LIKELY(size < TINY_SIZE))
+        block =
+            cache_take_tiny(fast_cache, kind,
+                            align_down(size + GRANULE - pointer_rules.only_displacements, GRANULE));
+    else if (size < LARGEST_SMALL_SIZE)
+        block = cache_take(fast_cache, kind, size + !pointer_rules.only_displacements);
+    return LIKELY(block) ? block : gc_allocate_slowly(kind, size);
 }
 
 #endif

@@ -120,6 +120,13 @@ static uint64_t lowest_set_bits(uint64_t bits, size_t most) {
     return bits ^ rest;
 }
 
+static ALWAYS_INLINE void note_taken(struct arena *arena, struct span *span, size_t count) {
+    span->free_slots -= (uint16_t)count;
+    if (span->free_slots == 0)
+        delist(arena, span);
+    count_bytes(arena, span_pool(span), (ptrdiff_t)(count * span->slot_size));
+}
+
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
                 struct slot_group *taken) {
     uint32_t head = arena->with_room[kind][size_class];
@@ -137,13 +144,25 @@ bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t mo
     }
     span->first_free_word = (uint8_t)word;
     span->allocated[word] |= mask;
-    span->free_slots -= (uint16_t)count;
-    if (span->free_slots == 0)
-        delist(arena, span);
-    count_bytes(arena, span_pool(span), (ptrdiff_t)(count * span->slot_size));
+    note_taken(arena, span, count);
     *taken =
         (struct slot_group){mask, span_start(span) + word * 64 * span->slot_size, span->slot_size};
     return true;
+}
+
+void arena_take_following(struct arena *arena, const struct slot_group *taken, uint64_t *masks,
+                          size_t count) {
+    const struct page *page = page_of(taken->base);
+    struct span *span = &heap.spans[page->first_page];
+    size_t first = page_slot(page, taken->base) / 64 + 1, slots = 0;
+    if (!span->free_slots)
+        return;
+    for (size_t word = first, end = min_size(first + count, span_words(span)); word < end; word++) {
+        uint64_t mask = *masks++ = ~span->allocated[word] & low_bits(span->slots - word * 64);
+        span->allocated[word] |= mask;
+        slots += count_bits(mask);
+    }
+    note_taken(arena, span, slots);
 }
 
 static void release_if_spare(struct arena *arena, struct span *span) {
@@ -238,9 +257,7 @@ void arena_note_swept(struct span *span, size_t freed) {
 void arena_claim_slot(struct span *span, size_t slot) {
     struct arena *arena = arenas.all[span->arena];
     bitmap_set(span->allocated, slot);
-    if (--span->free_slots == 0)
-        delist(arena, span);
-    count_bytes(arena, span_pool(span), (ptrdiff_t)span->slot_size);
+    note_taken(arena, span, 1);
 }
 
 size_t pool_bytes(enum pool pool) {

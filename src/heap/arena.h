@@ -17,7 +17,7 @@ struct arena {
 
 /* Up to 64 slots of one span: number i is at base + i * size. */
 struct slot_group {
-    uint64_t mask;
+    _Alignas(32) uint64_t mask;
     uintptr_t base;
     size_t size;
 };
@@ -32,10 +32,14 @@ size_t allocating_threads(void);
 /* An arena that seems to have free slots of the class; `preferred` if it has, or if none has. */
 struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t size_class);
 
-/* These three need the arena's lock. */
+/* These need the arena's lock. */
 /* Allocates between 1 and `most` slots. False when memory is out. */
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
                 struct slot_group *taken);
+/* Allocates the free slots of up to `count` groups that follow one just taken, within its span, and
+   stores their masks. */
+void arena_take_following(struct arena *arena, const struct slot_group *taken, uint64_t *masks,
+                          size_t count);
 /* Frees the slots of `mask` in one word of the span's bitmap. Aborts if one is free already. */
 void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask);
 
