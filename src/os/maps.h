@@ -7,6 +7,7 @@
 struct mapping {
     uintptr_t start, end;
     const char *name; /* a path, a label such as "[stack]", or "" */
+    uint64_t device, inode;
     bool readable, writable, executable, shared, has_file;
 };
 
@@ -16,6 +17,8 @@ struct maps {
 };
 
 bool maps_read(struct maps *maps);
+/* The same, and quicker if nothing has changed; a file may then keep a name that it has lost. */
+bool maps_refresh(struct maps *maps);
 /* NULL if nothing is mapped there. */
 const struct mapping *maps_find(const struct maps *maps, uintptr_t address);
 

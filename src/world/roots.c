@@ -99,7 +99,7 @@ const char *roots_open(void) {
     roots.reader = PAGE_READER_CLOSED;
     roots.key_rights = protection_keys_exchange(0);
     roots.complete =
-        maps_read(&roots.maps) &&
+        maps_refresh(&roots.maps) &&
         meta_array_reserve(&roots.uses, sizeof(struct stack_use), roots.maps.list.count);
     if (!roots.complete)
         return "the mappings could not be read";

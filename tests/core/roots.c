@@ -161,3 +161,12 @@ TEST(a_pointer_only_in_a_register_of_another_thread) {
     spinning = 0;
     join_thread(thread);
 }
+
+TEST(a_mapping_that_has_only_changed_its_protection) {
+    char *pages = mmap(NULL, 192 * KIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && mprotect(pages + 64 * KIB, 64 * KIB, PROT_READ) == 0);
+    collect();
+    collect();
+    CHECK(mprotect(pages + 64 * KIB, 64 * KIB, PROT_READ | PROT_WRITE) == 0);
+    check_is_root((void **)(pages + 64 * KIB));
+}
