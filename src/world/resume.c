@@ -263,10 +263,10 @@ static long resume_emulated_call(const struct broken_call *broken) {
         return resume_emulated_sleep(broken, 2);
     if (call->number == SYS_nanosleep && call->arguments[0])
         return resume_emulated_sleep(broken, 0);
-    bool is_absolute = (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
-    return call->number == SYS_futex && is_absolute && call->arguments[0]
-               ? repeat_plain_call(broken, no_timeout)
-               : -EINTR;
+    if (call->number != SYS_futex || !call->arguments[0])
+        return -EINTR;
+    bool is_relative = (call->arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
+    return is_relative ? resume_timed_call(broken, 3) : repeat_plain_call(broken, no_timeout);
 }
 
 static long resume_remembered_call(const struct broken_call *broken) {
