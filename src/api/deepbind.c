@@ -14,13 +14,22 @@ static const char *const allocator_names[] = {
     "malloc",        "calloc",   "realloc", "reallocarray", "free",           "free_sized",
     "aligned_alloc", "memalign", "valloc",  "pvalloc",      "posix_memalign", "free_aligned_sized"};
 
-static void redirect(ElfW(Sym) * symbol, ElfW(Addr) value) {
+/* Those of its first segment, which on some processors holds its code too. */
+static int rights_of_symbols(const struct link_map *library) {
+    const ElfW(Ehdr) *header = (const void *)library->l_addr;
+    const ElfW(Phdr) *segment = (const void *)(library->l_addr + header->e_phoff);
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    return PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
+static void redirect(ElfW(Sym) * symbol, ElfW(Addr) value, int rights) {
     uintptr_t page_bytes = system_page_size();
     void *page = (void *)((uintptr_t)&symbol->st_value & -page_bytes);
-    if (mprotect(page, page_bytes, PROT_READ | PROT_WRITE))
+    if (mprotect(page, page_bytes, rights | PROT_WRITE))
         return;
     symbol->st_value = value;
-    mprotect(page, page_bytes, PROT_READ);
+    mprotect(page, page_bytes, rights);
 }
 
 static void redirect_allocator_of_libc(void) {
@@ -29,7 +38,8 @@ static void redirect_allocator_of_libc(void) {
     for (size_t i = 0; i < LENGTH_OF(allocator_names); i++) {
         ElfW(Sym) *symbol = symbol_in(libc, allocator_names[i]);
         if (symbol)
-            redirect(symbol, (ElfW(Addr))dlsym(RTLD_DEFAULT, allocator_names[i]) - libc->l_addr);
+            redirect(symbol, (ElfW(Addr))dlsym(RTLD_DEFAULT, allocator_names[i]) - libc->l_addr,
+                     rights_of_symbols(libc));
     }
 }
 

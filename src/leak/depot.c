@@ -45,8 +45,9 @@ static bool grow_index(void) {
     depot.index = index;
     /* A late reader finds the old index empty, and asks again under the lock. */
     uintptr_t start = align_up((uintptr_t)old->entries, system_page_size());
-    memory_discard((void *)start,
-                   align_down((uintptr_t)&old->entries[old->mask], system_page_size()) - start);
+    uintptr_t end = align_down((uintptr_t)&old->entries[old->mask], system_page_size());
+    if (start < end)
+        memory_discard((void *)start, end - start);
     return true;
 }
 

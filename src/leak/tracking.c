@@ -178,15 +178,15 @@ static bool is_retiring(void) {
 static bool retire(const struct block *block) {
     bool is_large = !block->span->size_class;
     size_t cost = is_large ? block->size / LARGE_DISCOUNT : block->size;
-    if (!is_retiring() || cost > RETIRED_BYTES || !note_of(block).is_tracked ||
-        (is_large && !memory_discard((void *)block->start, block->size)))
+    if (!is_retiring() || cost > RETIRED_BYTES || !note_of(block).is_tracked)
         return false;
     ADD_RELAXED(tracking.retired, cost);
     usage_add(POOL_MALLOC, -(ptrdiff_t)block->size);
     ADD_RELAXED(totals.freed[POOL_MALLOC], block->size);
     ((struct note *)block->span->notes)[block->slot] = (struct note){.is_retired = true};
-    if (!is_large) {
+    if (!is_large || !memory_discard((void *)block->start, block->size))
         memset((void *)block->start, 0, block->size);
+    if (!is_large) {
         *(any_word *)block->start = free_key(block->start); /* stops the fast path of `free` */
     }
     return true;

@@ -40,7 +40,8 @@ void backlog_put(struct marker *marker, size_t count) {
 
 static void return_memory(size_t kept) {
     if (backlog.touched > kept) {
-        memory_discard(pieces() + kept, (backlog.touched - kept) * sizeof(struct words));
+        memory_discard(pieces() + kept, align_up((backlog.touched - kept) * sizeof(struct words),
+                                                 system_page_size()));
         backlog.touched = kept;
     }
 }

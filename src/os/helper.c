@@ -61,10 +61,30 @@ static int see_through(struct helper *helper, pid_t pid) {
     return await_end(pid);
 }
 
-/* qemu-user shares memory only between threads. A copy will do for a helper that asks nothing. */
+static void take_back_child_signal(pid_t pid) {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    siginfo_t info;
+    if (sigtimedwait(&wanted, &info, &(struct timespec){0}) == SIGCHLD && info.si_pid != pid)
+        kill(getpid(), SIGCHLD);
+}
+
+/* qemu-user shares memory only between threads, and has every child raise SIGCHLD. A copy will do
+   for a helper that asks nothing. */
 static int run_in_copy(struct helper *helper, char *top) {
-    pid_t pid = helper->assist ? -1 : clone(start, top, SIGCHLD, helper);
-    return pid > 0 ? await_end(pid) : -1;
+    struct sigaction programs;
+    if (helper->assist || sigaction(SIGCHLD, NULL, &programs) != 0)
+        return -1;
+    bool is_ignored = programs.sa_handler == SIG_IGN; /* which would discard the result */
+    if (is_ignored)
+        (void)signal(SIGCHLD, SIG_DFL);
+    pid_t pid = clone(start, top, SIGCHLD, helper);
+    int result = pid > 0 ? await_end(pid) : -1;
+    take_back_child_signal(pid);
+    if (is_ignored)
+        sigaction(SIGCHLD, &programs, NULL);
+    return result;
 }
 
 static int run_in_same_memory(struct helper *helper, char *top) {

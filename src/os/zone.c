@@ -98,8 +98,9 @@ static bool advise(void *start, size_t size, int advice) {
     return done;
 }
 
+/* The kernel would round the size up, into whatever comes next. */
 bool memory_discard(void *start, size_t size) {
-    return advise(start, size, MADV_DONTNEED);
+    return size % system_page_size() == 0 && advise(start, size, MADV_DONTNEED);
 }
 
 bool memory_is_filled(void *start) {

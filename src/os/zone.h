@@ -35,7 +35,7 @@ bool zone_contains(uintptr_t address);
 size_t system_page_size(void);
 /* Asks the kernel, so that it cannot fault. */
 bool memory_is_readable(uintptr_t address);
-/* Gives whole pages back to the system; on success they read as zero. */
+/* Gives pages back to the system; on success they read as zero. Fails unless they are whole. */
 bool memory_discard(void *start, size_t size);
 /* Whether nearly all of the huge page's worth of memory at `start` has been touched. */
 bool memory_is_filled(void *start);

@@ -280,6 +280,7 @@ static long resume_after_eintr(struct broken_call *broken) {
         if (arguments[1] & TIMER_ABSTIME)
             return repeat_plain_call(broken, no_timeout);
         return resume_remembered_call(broken);
+    case SYS_restart_syscall:
     case SYS_nanosleep:
     case SYS_poll:
     case SYS_futex:
@@ -480,8 +481,12 @@ static bool needs_first_argument(const struct system_call *call) {
         return call->arguments[1] & TIMER_ABSTIME;
     case SYS_ppoll:
         return call->arguments[1];
+    case SYS_restart_syscall:
+    case SYS_nanosleep:
+    case SYS_futex:
+        return false;
     default:
-        return call->number != SYS_nanosleep && call->number != SYS_futex;
+        return true;
     }
 }
 

@@ -135,6 +135,7 @@ TEST(another_thread_collects_on_a_coroutine) {
 static volatile bool is_waiting, is_finished;
 
 static void wait_for_cycle(void) {
+    scrub_stack(); /* a register may hold the end of a span, where the twin will be */
     for (is_waiting = true; is_waiting;)
         sched_yield();
 }

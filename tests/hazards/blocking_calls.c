@@ -166,6 +166,16 @@ static void count_signal(int number) {
     signals_handled += number != 0;
 }
 
+static bool is_missing(const struct wait *wait) {
+    return wait->run == wait_in_epoll_pwait2 && wait->run(0) == ENOSYS;
+}
+
+static void *say_that_it_is_missing(void *wait) {
+    dprintf(STDOUT_FILENO, "case skipped: %s, which this system lacks\n",
+            ((struct wait *)wait)->name);
+    return NULL;
+}
+
 static void start_waits(void *(*run)(void *)) {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
     sem_init(&never_posted, 0, 0);
@@ -173,7 +183,7 @@ static void start_waits(void *(*run)(void *)) {
     queue = msgget(IPC_PRIVATE, 0600);
     start_constant_collection();
     FOR_EACH_WAIT {
-        wait->thread = start_thread(run, wait);
+        wait->thread = start_thread(is_missing(wait) ? say_that_it_is_missing : run, wait);
     }
 }
 

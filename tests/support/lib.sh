@@ -17,6 +17,12 @@ skip() {
     exit 77
 }
 
+# $SKIPPED_CASES has a line for each: its name, a space and the reason.
+skip_if_listed() {
+    reason=$(echo "$SKIPPED_CASES" | sed -n "s/^$1 //p")
+    [ -z "$reason" ] || skip "$reason"
+}
+
 # need PROGRAM...
 need() {
     for needed; do
@@ -68,6 +74,7 @@ run_cases() {
         (
             set -e
             cd "$scratch/$case_name"
+            [ -z "${SKIPPED_CASES-}" ] || skip_if_listed "$case_name"
             "$case_name"
         )
         case $? in

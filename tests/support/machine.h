@@ -4,6 +4,7 @@
 
 #include <setjmp.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -99,15 +100,15 @@ INLINED void invert_into_vector_register(void *hidden) {
     __asm__ volatile("fmov d20, %0; not v20.8b, v20.8b" : : "r"(hidden) : "v20");
 }
 
-/* glibc scrambles the stack pointer. The other registers that it saves are cleared. */
+/* glibc scrambles the stack pointer, which is word 13. It is exchanged afterwards, since setjmp
+   would write on such a stack. */
 INLINED void save_scrambled(jmp_buf saved, void *pointer) {
-    register void *first __asm__("x0") = saved, *second __asm__("x1") = pointer;
-    __asm__ volatile(".irp number, 20, 21, 22, 23, 24, 25, 26, 27, 28\n mov x\\number, #0\n .endr\n"
-                     "mov x19, sp; mov sp, x1; bl _setjmp; mov sp, x19"
-                     : "+r"(first), "+r"(second)
-                     :
-                     : "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28",
-                       SCRATCH);
+    static jmp_buf own;
+    register void *first __asm__("x0") = own;
+    uintptr_t sp;
+    __asm__ volatile("bl _setjmp; mov %1, sp" : "+r"(first), "=r"(sp) : : "x1", SCRATCH);
+    ((uintptr_t *)saved)[13] = ((uintptr_t *)own)[13] ^ sp ^ (uintptr_t)pointer;
+    explicit_bzero(own, sizeof own);
 }
 #endif
 

@@ -34,7 +34,20 @@ static void restart_with_settings(const struct check_case *test, const char *pro
     FAIL("cannot restart: %m");
 }
 
+/* $SKIPPED_CASES has a line for each: its name, a space and the reason. */
+static void skip_if_listed(const struct check_case *test) {
+    const char *list = getenv("SKIPPED_CASES");
+    size_t length = strlen(test->name);
+    for (const char *line = list; line && *line; line += strspn(line, "\n")) {
+        const char *end = strchrnul(line, '\n');
+        if (strncmp(line, test->name, length) == 0 && line[length] == ' ')
+            check_skip(strndup(line + length + 1, end - (line + length + 1)));
+        line = end;
+    }
+}
+
 static void run_here(const struct check_case *test, const char *program) {
+    skip_if_listed(test);
     if (test->settings && !getenv("CHECK_RESTARTED"))
         restart_with_settings(test, program);
     test->run();
