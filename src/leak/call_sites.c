@@ -4,6 +4,8 @@
 #include "collect/runtime.h"
 #include "leak/depot.h"
 #include "leak/modules.h"
+#include "os/emulator.h"
+#include "os/instructions.h"
 #include "os/loaded_object.h"
 #include "os/meta.h"
 
@@ -85,10 +87,14 @@ static bool is_ours(uintptr_t ip) {
 const struct call_site *call_sites_learn(uintptr_t ip) {
     static const struct call_site last = {.rule.kind = RULE_LAST};
     static const struct call_site generated = {.rule.kind = RULE_GUESSED};
+    static const struct call_site emulators_signal = {.rule.kind = RULE_SIGNAL};
     /* Generated code comes and goes unannounced, so nothing is remembered about it. */
     struct dl_find_object object;
-    if (_dl_find_object((void *)ip, &object) != 0)
+    if (_dl_find_object((void *)ip, &object) != 0) {
+        if (is_emulated() && returns_from_signal(ip))
+            return &emulators_signal;
         return ip ? &generated : &last;
+    }
 
     int saved_errno = errno;
     lock_acquire(&stacks_lock);

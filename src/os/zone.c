@@ -42,6 +42,20 @@ void *region_start(enum region region) {
     return (void *)(zone.start + units * zone.unit);
 }
 
+static bool advise(void *start, size_t size, int advice) {
+    int saved_errno = errno;
+    bool done = madvise(start, size, advice) == 0;
+    errno = saved_errno;
+    return done;
+}
+
+/* Many systems give huge pages unasked. The heap asks where they pay; with larger base pages they
+   are 32 or 512 MiB, which is too much for a table as well. */
+static void refuse_huge_pages(enum region region, void *start, size_t size) {
+    if (region == REGION_HEAP || system_page_size() > KILOBYTES(4))
+        advise(start, size, MADV_NOHUGEPAGE);
+}
+
 bool region_grow(enum region region, size_t size) {
     size_t mapped = zone.mapped[region];
     if (size <= mapped)
@@ -54,10 +68,12 @@ bool region_grow(enum region region, size_t size) {
     /* A hint and not MAP_FIXED, which would replace whatever was there. */
     void *got = mmap(wanted, added, PROT_READ | PROT_WRITE | zone.extra_access[region],
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (got == wanted)
+    if (got == wanted) {
         zone.mapped[region] += added;
-    else if (got != MAP_FAILED)
+        refuse_huge_pages(region, got, added);
+    } else if (got != MAP_FAILED) {
         munmap(got, added);
+    }
     errno = saved_errno;
     return got == wanted;
 }
@@ -89,13 +105,6 @@ bool memory_is_readable(uintptr_t address) {
     bool is_readable = syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof word) && errno == EINVAL;
     errno = saved_errno;
     return is_readable;
-}
-
-static bool advise(void *start, size_t size, int advice) {
-    int saved_errno = errno;
-    bool done = madvise(start, size, advice) == 0;
-    errno = saved_errno;
-    return done;
 }
 
 /* The kernel would round the size up, into whatever comes next. */

@@ -135,7 +135,6 @@ TEST(another_thread_collects_on_a_coroutine) {
 static volatile bool is_waiting, is_finished;
 
 static void wait_for_cycle(void) {
-    scrub_stack(); /* a register may hold the end of a span, where the twin will be */
     for (is_waiting = true; is_waiting;)
         sched_yield();
 }
@@ -149,6 +148,9 @@ static void *work_and_finish(void *unused) {
 }
 
 static void collect_whenever_it_waits(void (*work)(void)) {
+    /* Or the twin would start a span, and the end of the last one is in a dead frame there. */
+    static void *volatile before_twins;
+    store(&before_twins, new_block(1500), 0);
     waiting_work = work;
     pthread_t thread = start_thread(work_and_finish, NULL);
     for (; !is_finished; sched_yield()) {

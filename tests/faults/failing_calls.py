@@ -46,6 +46,7 @@ IN_GLIBC = {"open": "openat", "stat": "newfstatat", "lstat": "newfstatat", "fsta
 # Made only as the threads' timing has it. The first two are hints, and the last cannot fail.
 UNCHECKED = {"sched_setaffinity", "sched_yield", "geteuid"}
 UNCHECKED.add("semtimedop")  # the program's own call, which a wrapper passes on
+UNCHECKED.add("kill")  # only under qemu-user
 if [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 7]:
     UNCHECKED.add("userfaultfd")
 

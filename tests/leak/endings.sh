@@ -6,11 +6,8 @@
 ENDINGS=$PROGRAMS/endings
 TOTAL=': 123 bytes in 1 block lost'
 
-every_ending_has_one_report() {
-    for ending in by_exit by_underscore_exit by_quick_exit with_closed_streams \
-        with_other_descriptors_closed with_no_free_descriptor with_nothing_inherited \
-        with_a_child_handler with_a_locked_stream with_busy_threads in_a_signal_handler \
-        in_a_coroutine after_the_main_thread after_a_failed_vfork; do
+expect_one_report_each() {
+    for ending; do
         echo "$ending"
         expect_status 7 check "$ENDINGS" "$ending" >output
         expect_empty output
@@ -18,6 +15,17 @@ every_ending_has_one_report() {
         expect_equal "$(grep -c "$TOTAL" report)" 1
         expect_match '#0 lose_' report
     done
+}
+
+every_ending_has_one_report() {
+    expect_one_report_each by_exit by_underscore_exit by_quick_exit with_closed_streams \
+        with_other_descriptors_closed with_no_free_descriptor with_nothing_inherited \
+        with_a_child_handler with_a_locked_stream with_busy_threads in_a_signal_handler \
+        in_a_coroutine after_a_failed_vfork
+}
+
+the_last_thread_may_outlive_the_main_one() {
+    expect_one_report_each after_the_main_thread
 }
 
 the_report_follows_the_programs_output() {
@@ -75,7 +83,8 @@ the_same_run_gives_the_same_report() {
     cmp report1 report3
 }
 
-run_cases every_ending_has_one_report the_report_follows_the_programs_output \
+run_cases every_ending_has_one_report the_last_thread_may_outlive_the_main_one \
+    the_report_follows_the_programs_output \
     the_error_status_replaces_the_programs each_child_has_its_own \
     descriptor_numbers_are_the_usual_ones the_library_reports_without_the_command \
     the_static_library_finds_the_command_on_the_path the_same_run_gives_the_same_report

@@ -109,6 +109,7 @@ INLINED void save_scrambled(jmp_buf saved, void *pointer) {
     __asm__ volatile("bl _setjmp; mov %1, sp" : "+r"(first), "=r"(sp) : : "x1", SCRATCH);
     ((uintptr_t *)saved)[13] = ((uintptr_t *)own)[13] ^ sp ^ (uintptr_t)pointer;
     explicit_bzero(own, sizeof own);
+    __asm__ volatile("" : : "r"(saved) : "memory");
 }
 #endif
 

@@ -3,6 +3,8 @@
 #define SUPPORT_THREADS_H
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "support/check.h"
@@ -19,10 +21,13 @@ static inline void *join_thread(pthread_t thread) {
     return result;
 }
 
-/* The folder has a link for each thread, and two of its own. 0 if there is none. */
+/* The folder has a link for each thread, and two of its own. 0 if there is none. qemu-user adds
+   a thread. */
 static inline size_t thread_count(void) {
     struct stat status;
-    return stat("/proc/self/task", &status) == 0 ? status.st_nlink - 2 : 0;
+    const char *emulator = getenv("EMULATOR");
+    size_t others = emulator && strcmp(emulator, "user") == 0 ? 3 : 2;
+    return stat("/proc/self/task", &status) == 0 ? status.st_nlink - others : 0;
 }
 
 #endif
