@@ -4,6 +4,7 @@
 #include "base/options.h"
 
 enum { STACK_BYTES = 65536, LONGEST_STACK = 256, SHORTEST_STACK = 4 };
+enum { LARGEST_ZEROED_INLINE = 128, LOOK_AHEAD = 4096 };
 
 static bool scrubbing;
 
@@ -23,27 +24,39 @@ static void key_span_tail(const struct span *span, const struct slot_group *grou
         *(any_word *)tail = free_key(tail);
 }
 
-static ALWAYS_INLINE void **push_slot(void **next, uintptr_t block, uintptr_t secret, bool keyed) {
-    if (keyed)
+/* What a slot needs on its way into a cache. */
+enum treatment { PREFETCHED, KEYED, ZEROED_AND_KEYED };
+
+static ALWAYS_INLINE void treat(uintptr_t block, size_t size, uintptr_t secret,
+                                enum treatment treatment) {
+    typedef char granule __attribute__((vector_size(GRANULE), may_alias));
+    for (size_t at = 0; treatment == ZEROED_AND_KEYED && at < size; at += GRANULE) {
+        *(granule *)(block + at) = (granule){0};
+        __asm__(""); /* or the loop becomes a call of memset */
+    }
+    if (treatment != KEYED)
+        __builtin_prefetch((void *)(block + (treatment == PREFETCHED ? 0 : LOOK_AHEAD)), 1, 2);
+    if (treatment != PREFETCHED)
         *(any_word *)block = block ^ secret;
-    else
-        __builtin_prefetch((void *)block, 1, 2);
-    *next = (void *)block;
-    return next - 1;
 }
 
-static ALWAYS_INLINE void **push_slots(void **next, const struct slot_group *group, bool keyed) {
+static ALWAYS_INLINE void **push_slots(void **next, const struct slot_group *group,
+                                       enum treatment treatment) {
     uintptr_t base = group->base, size = group->size, secret = heap.free_secret;
     uint64_t mask = group->mask, rest = mask;
     struct range run = take_bit_run(&rest);
     if (rest) {
-        for (; mask; mask &= mask - 1)
-            next = push_slot(next, base + lowest_bit(mask) * size, secret, keyed);
+        for (; mask; mask &= mask - 1) {
+            uintptr_t block = base + lowest_bit(mask) * size;
+            treat(block, size, secret, treatment);
+            *next-- = (void *)block;
+        }
         return next;
     }
 #pragma GCC unroll 4
     for (uintptr_t block = base + run.start * size, left = run.end - run.start; left; left--) {
-        next = push_slot(next, block, secret, keyed);
+        treat(block, size, secret, treatment);
+        *next-- = (void *)block;
         block += size;
     }
     return next;
@@ -55,12 +68,14 @@ static ALWAYS_INLINE void **push_slots(void **next, const struct slot_group *gro
 static void **push_group(void **next, const struct slot_group *group) {
     const struct span *span = &heap.spans[page_of(group->base)->first_page];
     bool scrubs = LOAD_RELAXED(scrubbing);
+    key_span_tail(span, group);
+    if (UNLIKELY(scrubs) && group->size <= LARGEST_ZEROED_INLINE)
+        return push_slots(next, group, ZEROED_AND_KEYED);
     if (UNLIKELY(scrubs))
         zero_slots(group);
-    key_span_tail(span, group);
     if (span->recycled && !scrubs && options.mode != MODE_LEAKS && options.mode != MODE_PROTECT)
-        return push_slots(next, group, false);
-    return push_slots(next, group, true);
+        return push_slots(next, group, PREFETCHED);
+    return push_slots(next, group, KEYED);
 }
 
 /* Half a stack leaves room either way. One that keeps going the same way moves nearly all. */

@@ -13,13 +13,13 @@
 #include "heap/page_runs.h"
 #include "heap/span.h"
 #include "heap/usage.h"
+#include "mark/stream.h"
 #include "os/kernel_data.h"
 #include "os/zone.h"
 #include "world/roots.h"
 
 /* A block whose pages have gone costs only addresses and table entries. */
-enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 25 };
-enum { CACHE_LINE = 64, STRIDE = 1024, LOOK_AHEAD = 4096 };
+enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 20 };
 
 #define LEAST_ALLOWANCE MEGABYTES(1)
 /* Threads, mappings and descriptors cost time that no scanned byte shows. It buys room too. */
@@ -95,25 +95,6 @@ static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
     }
 }
 
-static void prefetch(uintptr_t start, uintptr_t end) {
-    for (; start < end; start += CACHE_LINE)
-        __builtin_prefetch((const void *)start);
-}
-
-/* Waiting for memory is most of a scan. A short run is queued, so that its lines have time to come.
- */
-static void mark_run(void *marker, uintptr_t start, uintptr_t end) {
-    if (end - start < STRIDE) {
-        prefetch(start, end);
-        mark_range(marker, start, end);
-        return;
-    }
-    for (; start < end; start += STRIDE) {
-        prefetch(start + LOOK_AHEAD, start + LOOK_AHEAD + STRIDE);
-        mark_now(marker, start, min_size(start + STRIDE, end));
-    }
-}
-
 static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
     /* A "pointer-free" block may well point to a malloc block. */
     if (!is_judged(span)) {
@@ -127,7 +108,7 @@ static void mark_from_unfreed_blocks(struct marker *marker, const struct span *s
     if (is_discarded(span))
         mark_slot_contents(marker, span, unfreed);
     else
-        span_visit_runs(span, unfreed, mark_run, marker);
+        stream_slots(marker, span, unfreed);
 }
 
 static void wipe(void *unused, uintptr_t start, uintptr_t end) {
@@ -189,12 +170,11 @@ static void mark_held_blocks(struct marker *marker) {
             span_unreached(span)[word] = is_judged(span) ? span_quarantined(span)[word] : 0;
     }
     marker_narrow(marker);
+    marker_expect_misses(marker);
     if (scans.wipe)
         spare_blocks_in_use(marker);
-    FOR_EACH_SPAN(span) {
-        mark_from_unfreed_blocks(marker, span);
-        marker_drain(marker);
-    }
+    FOR_EACH_SPAN(span) mark_from_unfreed_blocks(marker, span);
+    stream_flush(marker);
     finalizers_mark_roots(marker);
     mark_roots(marker, ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL);
     uint64_t start = monotonic_ns();

@@ -121,6 +121,15 @@ static struct words *collect_plainly(uintptr_t start, struct targets *targets, s
     return contents;
 }
 
+static bool any_is_unreached(const struct targets *targets, size_t count) {
+    const uint8_t *unreached = (const uint8_t *)heap.unreached;
+    unsigned any = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        any |= unreached[targets->mark_bytes[i]] & targets->mark_bits[i];
+    return any;
+}
+
 /* Both leave mark_bits 0 for the blocks that were marked already. */
 
 /* By the byte, because neighbours in one word would each wait for the one before. */
@@ -162,6 +171,8 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     struct block_table table = {heap.start, heap.pages,
                                 displaced ? pointer_rules.displacements : NULL};
     lookup->locate(&table, &marker->targets, count);
+    if (marker->search.mostly_misses && !any_is_unreached(&marker->targets, count))
+        return;
     struct evicted_marks *evicted = (struct evicted_marks *)marker->scratch, *evicted_end = evicted;
     if (marker->shares_marks)
         evicted_end = take_marks_shared(marker, count, evicted);

@@ -139,6 +139,10 @@ void marker_narrow(struct marker *marker) {
     marker_bound_search(marker);
 }
 
+void marker_expect_misses(struct marker *marker) {
+    marker->search.mostly_misses = true;
+}
+
 static bool has_work(const struct marker *marker) {
     return marker->work.count || !backlog_is_empty();
 }

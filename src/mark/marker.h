@@ -58,6 +58,8 @@ void mark_roots(struct marker *marker, unsigned scope);
 /* Worth calling once few spans have unreached blocks: pointers to the rest are then rejected
    early. No block may become unreached afterwards. */
 void marker_narrow(struct marker *marker);
+/* Hardly any pointer will lead to an unreached block. */
+void marker_expect_misses(struct marker *marker);
 /* The same in steps, given those spans in address order. Without the first two, the last makes the
    search cover the heap as it is now. */
 void marker_start_narrowing(void);

@@ -110,7 +110,10 @@ void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool 
     }
     end = align_down(end, sizeof(uintptr_t));
     for (start = align_up(start, sizeof(uintptr_t)); start < end;) {
-        uintptr_t limit = min_size(end, start + BATCH_BYTES);
+        uintptr_t limit = min_size(end, start + BATCH_BYTES / 2);
+        /* The processor's own prefetching stops at the end of a page. */
+        for (uintptr_t at = start + BATCH_BYTES; at < min_size(limit + BATCH_BYTES, end); at += 64)
+            __builtin_prefetch((const void *)at);
         uintptr_t stop = find_weak_slot(marker, start, limit);
         scan_pieces(marker, &(struct words){start, stop - start}, 1,
                     marker->search.only_displacements && !any_interior);

@@ -24,10 +24,18 @@ struct search {
     uintptr_t low; /* the unreached blocks are all in [low, low + extent) */
     size_t extent;
     const uint8_t *pages; /* unless NULL, 1 for the pages that hold any */
+    bool mostly_misses;
     bool narrowed;
     bool only_displacements;
     bool (*is_weak)(const any_word *slot); /* see marker_skip_weak_slots */
     uint64_t deadline_ns;                  /* 0 for none */
+};
+
+/* The batch that mark/stream.h is gathering. */
+struct stream {
+    struct words pieces[BATCH_PIECES];
+    size_t count, bytes;
+    uintptr_t prefetched;
 };
 
 struct marker {
@@ -45,6 +53,7 @@ struct marker {
     struct targets targets;
     _Alignas(64) uintptr_t scratch[2 * TARGET_ROOM]; /* for the filter, then for evicted marks */
     struct pending_marks pending;
+    struct stream stream;
 };
 
 static inline struct words *work_of(const struct marker *marker) {

@@ -105,14 +105,16 @@ static void add_pages(struct walk *walk, uintptr_t start, uintptr_t end) {
 
 static uintptr_t find_by_scan(struct walk *walk, uintptr_t start, uintptr_t end) {
     const struct scan_result *found = (const struct scan_result *)scratch->batch;
+    /* Asking about files makes the kernel look at each page's record. */
+    uint64_t unwritten = IS_ZERO_PAGE | (walk->mapping->has_file ? IS_FILE : 0);
     while (start < end) {
         struct scan_request request = {.size = sizeof request,
                                        .start = start,
                                        .end = end,
                                        .found = (uintptr_t)found,
                                        .found_capacity = 64,
-                                       .inverted = IS_FILE | IS_ZERO_PAGE,
-                                       .all_of = IS_FILE | IS_ZERO_PAGE,
+                                       .inverted = unwritten,
+                                       .all_of = unwritten,
                                        .any_of = IS_PRESENT | IS_SWAPPED,
                                        .reported = IS_SWAPPED};
         int count = ioctl(walk->reader->pagemap, SCAN_PAGES, &request);

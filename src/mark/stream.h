@@ -1,0 +1,13 @@
+/* Reads blocks in address order, for a marking in which nearly all of the heap is a root. */
+#ifndef CGC_MARK_STREAM_H
+#define CGC_MARK_STREAM_H
+
+#include "mark/marker.h"
+
+/* Marks from every word of the slots whose bits are set, now or in a later call. The span is plain
+   memory, and the marker skips no weak slots. */
+void stream_slots(struct marker *marker, const struct span *span, const uint64_t *bits);
+/* Reads what is left. */
+void stream_flush(struct marker *marker);
+
+#endif
