@@ -99,7 +99,8 @@ def survives(scenario, seen):
         print(f"without faults: {complaint(plain) or 'no effect'}\n{plain.output}")
         return False
     calls = [call for call in sorted(plain.calls)
-             if (THOROUGH or call not in seen - IN_EVERY_MODE) and re.search(WANTED, f"{scenario.name} {call}")]
+             if (THOROUGH or call not in seen - IN_EVERY_MODE)
+             and re.search(WANTED, f"{scenario.name} {call}")]
     seen.update(plain.calls)
     faults = [fault for call in calls for fault in faults_of(call, plain.calls[call])]
     good, injected = True, 0
