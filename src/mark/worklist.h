@@ -47,6 +47,7 @@ struct marker {
     range_visitor *diverted;
     bool shares_marks; /* other markers may be running */
     bool overflowed;   /* some marked blocks were dropped from `work` unscanned */
+    size_t rescans;    /* times that this has been made up for, in this cycle */
     word_filter *filter;
     const struct block_lookup *lookup; /* or NULL */
     struct words batch[BATCH_PIECES];

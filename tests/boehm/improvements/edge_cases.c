@@ -3,6 +3,7 @@
 
 #include <gc/gc_inline.h>
 #include <gc/gc_mark.h>
+#include <gc/gc_typed.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -85,5 +86,37 @@ TEST(pushed_ranges_are_roots_when_memory_is_out) {
     GC_set_push_other_roots(push_many_ranges);
     rlim_t bytes = mapped_bytes() + MIB;
     CHECK_EQ(setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes}), 0);
+    check_fates();
+}
+
+enum { PAIRS = 30000 };
+
+static void collect_without_memory(void) {
+    struct rlimit limit;
+    GC_word cycles = GC_get_gc_no();
+    CHECK_EQ(getrlimit(RLIMIT_AS, &limit), 0);
+    CHECK_EQ(setrlimit(RLIMIT_AS, &(struct rlimit){mapped_bytes(), limit.rlim_max}), 0);
+    collect();
+    CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);
+    CHECK_THAT(GC_get_gc_no(), >, cycles);
+}
+
+static void hold_long_typed_array(void) {
+    const GC_word first_word = 1;
+    void **array = list =
+        GC_calloc_explicitly_typed(PAIRS, 2 * sizeof(void *), GC_make_descriptor(&first_word, 1));
+    FOR_GROUP(i) {
+        array[2 * i] = block_to_keep();
+        array[2 * i + 1] = block_to_lose();
+    }
+}
+
+TEST(a_long_typed_array_is_marked_when_memory_is_out) {
+    CHECK_EQ(setrlimit(RLIMIT_CPU, &(struct rlimit){60, 60}), 0); /* a cycle blocks other signals */
+    collect();
+    GC_disable();
+    set_up(hold_long_typed_array);
+    GC_enable();
+    collect_without_memory();
     check_fates();
 }
