@@ -16,7 +16,7 @@ run_in() {
 # Jobs start the program under test with this.
 client() {
     # shellcheck disable=SC2086
-    timeout 600 env HOME="$PWD" $client_settings "$@" || fail "status $? from $*"
+    timeout -sKILL 600 env HOME="$PWD" $client_settings "$@" || fail "status $? from $*"
 }
 
 # run_on_ours FOLDER JOB [NAME=VALUE...]: the output must be Boehm's, after some collections.
@@ -27,12 +27,14 @@ run_on_ours() {
     expect_match '^collections: [1-9]' "$1.stats"
 }
 
-# same_as_boehm JOB: as libgc.so.1, under stress, with short pauses, and with libcgc.so preloaded over Boehm's.
+# same_as_boehm JOB [STRESS]: as libgc.so.1, under stress, with short pauses, and with libcgc.so preloaded over Boehm's.
 same_as_boehm() {
     run_in boehm "$1"
     [ -s boehm.out ] || fail "$1 printed nothing"
     run_on_ours plain "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc"
-    run_on_ours stressed "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc" CGC_STRESS=256K
+    run_on_ours stressed "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc" CGC_STRESS="${2-256K}"
+    awk '/^collections:/ { cycles += $2 } END { exit cycles < 10 }' stressed.stats ||
+        fail "$1 is too light to show anything under stress"
     run_on_ours sliced "$1" LD_LIBRARY_PATH="$BUILD/lib/cgc" CGC_PAUSE_MS=1
     run_on_ours preloaded "$1" LD_PRELOAD="$LIBCGC"
 }

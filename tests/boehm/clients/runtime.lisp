@@ -47,13 +47,32 @@
                                    #'< :key #'sides)
                          :key #'sides))
 
+;; All at once: threads share a weak table and a queue, unwind with conditions and use restarts.
+(let ((shared (make-hash-table :test #'eq :weakness :key))
+      (lock (mp:make-lock))
+      (results (mp:make-mailbox :count 8)))
+  (flet ((mixer (seed)
+           (loop for i below 2500
+                 for item = (vector i (princ-to-string i))
+                 do (mp:with-lock (lock) (setf (gethash item shared) (/ (expt seed 40) (1+ i))))
+                 when (handler-bind ((error (lambda (condition) (use-value condition))))
+                        (restart-case (when (zerop (mod i seed)) (error "item ~a" item))
+                          (use-value (condition) (princ-to-string condition))))
+                   collect item into kept
+                 finally (mp:mailbox-send
+                          results
+                          (mp:with-lock (lock)
+                            (loop for item in kept sum (floor (gethash item shared))))))))
+    (loop for seed from 2 to 7 do (mp:process-run-function seed #'mixer seed))
+    (report :together (loop repeat 6 sum (mp:mailbox-read results)))))
+
 (with-open-file (source "generated.lisp" :direction :output)
-  (dotimes (i 40)
+  (dotimes (i 600)
     (print `(defun ,(intern (format nil "STEP-~d" i)) (items)
               (loop for item in items when (oddp (+ item ,i)) collect (* item ,i)))
            source)))
 (let ((*standard-output* (make-broadcast-stream)))
   (ext:install-bytecodes-compiler)
   (load (compile-file "generated.lisp")))
-(report :compiled (step-39 '(1 2 3 4)))
+(report :compiled (step-599 '(1 2 3 4)))
 (ext:quit 0)

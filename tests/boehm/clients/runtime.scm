@@ -72,3 +72,28 @@
                     (fold (lambda (i all) (cons (abort-to-prompt 'ask i) all)) '() (iota 20000)))))))
 
 (report 'deep-recursion (apply + (let build ((n 200000)) (if (zero? n) '() (cons n (build (- n 1)))))))
+
+;; All of these at once: threads that share a weak table and a guardian, and run generators.
+(let ((shared (make-weak-key-hash-table)) (guardian (make-guardian)) (label (make-fluid)))
+  (define (stamped? item) (equal? (number->string (car item)) (cdr item)))
+  (define (drain) (let ((item (guardian))) (or (not item) (and (stamped? item) (drain)))))
+  (define (mixer seed)
+    (with-fluids ((label (make-string seed #\x)))
+      (let ((next (leaves (tree 11))))
+        (let loop ((i 0) (kept '()))
+          (let ((item (cons i (number->string i))))
+            (hashq-set! shared item (make-vector (+ 1 (modulo i 40)) i))
+            (guardian item)
+            (if (and (next) (drain))
+                (loop (+ i 1) (if (zero? (modulo i seed)) (cons item kept) kept))
+                (list i (string-length (fluid-ref label))
+                      (count (lambda (item) (= (car item) (vector-ref (hashq-ref shared item) 0)))
+                             kept))))))))
+  (report 'together (n-par-map 4 mixer (iota 8 2))))
+
+;; Ports are closed by their finalizers, or the descriptors would run out.
+(do ((i 0 (+ i 1))) ((= i 3000))
+  (read (open-input-file (car (command-line))))
+  (when (zero? (modulo i 250)) (gc) (usleep 1000)))
+(report 'ports (< (let ((count 0)) (port-for-each (lambda (port) (set! count (+ count 1)))) count)
+                  1500))
