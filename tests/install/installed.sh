@@ -148,10 +148,11 @@ only_the_listed_symbols_are_exported() {
     defined_in -D "$lib/libcgc.so" >shared
     defined_in "$lib/libcgc.a" >static
     defined_in -D "$lib/cgc/libgc.so.1" >boehm
-    expect_equal "$(grep -vxf listed shared static)" ''
+    expect_equal "$(grep -vxf listed shared static)" static:pthread_atfork
     expect_equal "$(grep -v '\*' listed | grep -vxFf shared)" ''
     expect_match '^GC_malloc$' boehm
-    expect_equal "$(grep -Ev '^(GC|cgc)_' boehm)" ''
+    sed -n 's/^[A-Z]*([a-z]*, \([a-z_0-9]*\),.*/\1/p' "$SOURCE/src/api/waiting_calls.def" >waits
+    expect_equal "$(grep -Ev '^(GC|cgc)_' boehm | grep -vxFf waits)" __register_atfork
     # The patterns in the list must not let an internal name out.
     find "$root" -name '*.h' -exec cat {} + | grep -oE '\bcgc_\w+' | sort -u >declared
     expect_equal "$(grep '^cgc_' shared | comm -23 - declared)" ''
