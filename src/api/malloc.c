@@ -15,6 +15,7 @@
 #include "collect/quarantine.h"
 #include "collect/runtime.h"
 #include "collect/totals.h"
+#include "heap/large.h"
 #include "heap/page_runs.h"
 #include "leak/protected_calls.h"
 #include "leak/tracking.h"
@@ -191,7 +192,9 @@ EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
 EXPORT size_t malloc_usable_size(void *pointer) {
     struct block block;
     if (heap_contains((uintptr_t)pointer) || !pointer)
-        return heap_find_block((uintptr_t)pointer, &block) ? block.size - note_of(&block).slack : 0;
+        return heap_find_block((uintptr_t)pointer, &block)
+                   ? usable_size(&block) - note_of(&block).slack
+                   : 0;
     return ((size_t(*)(void *))glibc_function("malloc_usable_size", pointer))(pointer);
 }
 

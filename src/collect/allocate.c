@@ -167,7 +167,7 @@ void *reallocate(const struct block *block, size_t size) {
     }
     int saved_errno = errno;
     void *moved = allocate(kind, size);
-    if (!moved && size <= block->size) {
+    if (!moved && size <= usable_size(block)) {
         errno = saved_errno;
         return old;
     }

@@ -8,6 +8,7 @@
 #include "collect/hiders.h"
 #include "collect/malloc_cycle.h"
 #include "collect/totals.h"
+#include "heap/large.h"
 #include "os/kernel_data.h"
 #include "world/changes.h"
 #include "world/roots.h"
@@ -36,7 +37,7 @@ static bool find_unreached(uintptr_t address, struct block *block) {
 
 static void consider_neighbour(struct marker *marker, uintptr_t address, bool ambiguous) {
     struct block block;
-    if (!find_unreached(address, &block))
+    if (!find_unreached(address, &block) || address - block.start >= usable_size(&block))
         return;
     uintptr_t *later = ambiguous ? meta_array_append(&search.neighbours, sizeof *later) : NULL;
     if (later)

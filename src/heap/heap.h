@@ -43,6 +43,7 @@ struct span {
     bool has_verdicts; /* otherwise its entry in heap.verdicts is zero */
     bool guarded;      /* the program made part of it unreadable */
     bool recycled;     /* its pages still hold what their last owners left */
+    bool padded;       /* its one block ends before it does; see large.h */
     size_t slot_size;
     uint64_t *notes; /* see block_note */
     /* Slots that are handed out, or held by a thread's cache. */

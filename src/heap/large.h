@@ -7,6 +7,14 @@
 /* Far beyond any heap, and small enough that sums of sizes cannot overflow. */
 #define LARGEST_SIZE ((size_t)1 << 46)
 
+/* From this size, a malloc block that may be reclaimed stops short of its span's end. The address
+   of the next block is then not also one past this one's end, and does not keep it. */
+#define PADDED_SIZE KILOBYTES(512)
+
+static inline size_t usable_size(const struct block *block) {
+    return block->size - (block->span->padded ? GRANULE : 0);
+}
+
 /* NULL when memory is out. `dense` is as for page_runs_take. */
 void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, bool dense);
 /* Makes the block at least `size` long without moving it, if the pages after it allow. */

@@ -51,6 +51,7 @@ struct span *span_create(size_t first_page, size_t pages, unsigned kind, size_t 
     span->kind = (uint8_t)kind;
     span->size_class = (uint8_t)size_class;
     span->arena = (uint8_t)arena;
+    span->padded = false;
     span->slot_size = size_class ? size_classes.of[size_class].size : pages << HEAP_PAGE_SHIFT;
     span->slots = span->free_slots = size_class ? size_classes.of[size_class].slots : 1;
     if (heap.cycle_is_open)

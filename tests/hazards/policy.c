@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
+#include <malloc.h>
 #include <mqueue.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -42,6 +43,39 @@ TEST(cycles_follow_64_mib_of_growth_and_then_the_live_size) {
 
 TEST(a_leak_levels_off) {
     check_leak_levels_off();
+}
+
+static NOINLINE hidden_pointer lose_block_before_a_live_one(size_t size) {
+    char *lost = malloc(size);
+    root = malloc(size);
+    CHECK_LE((uintptr_t)root - (uintptr_t)lost, size + 16 * KIB);
+    return hide(lost);
+}
+
+TEST(a_large_block_is_not_kept_by_the_address_of_the_next) {
+    end_start_up();
+    hidden_pointer lost = lose_block_before_a_live_one(4 * MIB);
+    CHECK(lost_blocks_are_reclaimed() && !is_allocated(lost));
+}
+
+static NOINLINE hidden_pointer hold_by_usable_end(size_t first_size, size_t size) {
+    static void *volatile next;
+    char *block = realloc(malloc(first_size), size);
+    next = malloc(MIB);
+    keep_alive(next);
+    CHECK_GE(malloc_usable_size(block), size);
+    root = block + malloc_usable_size(block);
+    return hide(block);
+}
+
+TEST(a_large_block_is_kept_by_its_end_however_it_was_resized) {
+    static const size_t sizes[] = {256 * KIB, 512 * KIB - 1, 512 * KIB, MIB - 16, MIB - 1, MIB};
+    enum { SIZES = sizeof sizes / sizeof *sizes };
+    end_start_up();
+    for (size_t i = 0; i < (size_t)SIZES * SIZES; i++) {
+        hidden_pointer block = hold_by_usable_end(sizes[i / SIZES], sizes[i % SIZES]);
+        CHECK(lost_blocks_are_reclaimed() && is_allocated(block));
+    }
 }
 
 TEST(a_block_must_be_unreachable_in_two_cycles_running) {
