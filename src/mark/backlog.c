@@ -22,6 +22,18 @@ static struct words *pieces(void) {
     return region_start(REGION_BACKLOG);
 }
 
+/* Dropped work is found again from the marked blocks. A finalizable block is scanned unmarked, so
+   it is marked here, which only delays its finalizer. */
+static void drop(struct marker *marker, size_t count) {
+    const struct words *work = marker->work.items;
+    struct block block;
+    marker->overflowed = true;
+    for (size_t i = 0; i < count; i++)
+        if (heap_find_block(work[i].start, &block))
+            __atomic_fetch_and(&span_unreached(block.span)[block.slot / 64],
+                               ~((uint64_t)1 << block.slot % 64), __ATOMIC_RELAXED);
+}
+
 void backlog_put(struct marker *marker, size_t count) {
     struct words *work = marker->work.items;
     lock_acquire(&backlog.lock);
@@ -31,7 +43,7 @@ void backlog_put(struct marker *marker, size_t count) {
         backlog.touched = touched;
         STORE_RELAXED(backlog.count, backlog.count + count);
     } else {
-        marker->overflowed = true;
+        drop(marker, count);
     }
     lock_release(&backlog.lock);
     marker->work.count -= count;

@@ -75,8 +75,8 @@ struct marker *marker_begin(enum pool pool) {
 
 void marker_end(struct marker *marker) {
     crew_review(marker);
-    marker->work.count = marker->rescans = 0;
-    marker->overflowed = false;
+    marker->work.count = 0;
+    marker->overflowed = marker->has_rescanned = false;
     backlog_clear();
 }
 
@@ -159,7 +159,7 @@ static void drain_alone(struct marker *marker, bool heeds_deadline) {
    finds what was lost; each pass marks more, so this ends. */
 static void rescan_marked(struct marker *marker) {
     marker->overflowed = false;
-    marker->rescans++;
+    marker->has_rescanned = true;
     FOR_EACH_SPAN(span) {
         for (size_t slot = 0; slot < span->slots; slot++) {
             struct block block = {span_start(span) + slot * span->slot_size, span->slot_size, span,
@@ -173,7 +173,7 @@ static void rescan_marked(struct marker *marker) {
 }
 
 bool marker_drain(struct marker *marker) {
-    if (!marker->diverted && !marker->rescans)
+    if (!marker->diverted)
         crew_drain(marker);
     drain_alone(marker, true);
     while (marker->overflowed)
@@ -182,17 +182,7 @@ bool marker_drain(struct marker *marker) {
 }
 
 bool marker_drain_if_long(struct marker *marker) {
-    return (backlog_is_empty() && !marker->rescans) || marker_drain(marker);
-}
-
-/* A rescan does not find what was dropped of an unmarked block. */
-void mark_from_unmarked(struct marker *marker, void (*queue_contents)(struct marker *marker)) {
-    size_t rescans;
-    do {
-        rescans = marker->rescans;
-        queue_contents(marker);
-        marker_drain(marker);
-    } while (marker->rescans != rescans);
+    return backlog_is_empty() || marker_drain(marker);
 }
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {

@@ -70,9 +70,6 @@ void marker_bound_search(struct marker *marker);
 bool marker_drain(struct marker *marker);
 /* The same if much is, so that the backlog does not grow with the heap. */
 bool marker_drain_if_long(struct marker *marker);
-/* Marks all that some blocks lead to, which themselves stay unmarked. `queue_contents` calls
-   marker_drain_if_long after each, and is called again if memory runs out. */
-void mark_from_unmarked(struct marker *marker, void (*queue_contents)(struct marker *marker));
 
 /* From now on `scan` gets whatever would have been searched for pointers, with the marker as its
    context; NULL goes back to the ordinary search. */

@@ -98,7 +98,8 @@ void mark_range(struct marker *marker, uintptr_t start, uintptr_t end) {
     start = align_up(start, sizeof(uintptr_t));
     end = align_down(end, sizeof(uintptr_t));
     /* One block may have more ranges than a stack holds, and every rescan would drop them again. */
-    for (; UNLIKELY(marker->rescans) && !marker->diverted && start < end; start += sizeof start)
+    for (; UNLIKELY(marker->has_rescanned) && !marker->diverted && start < end;
+         start += sizeof start)
         mark_word(marker, *(const any_word *)start);
     if (start < end)
         marker_push(marker, start, end - start);

@@ -42,10 +42,6 @@ static void hold_back_contents(const struct block *block, void *marker) {
     marker_drain_if_long(marker);
 }
 
-static void hold_back_all_contents(struct marker *marker) {
-    visit_blocks(disclaiming_kinds, hold_back_contents, marker);
-}
-
 static void condemn(const struct block *block, void *deferred) {
     struct block_call call = {ask_and_free, (void *)block->start, &boehm_kinds[block->span->kind]};
     if (block_is_unreached(block) &&
@@ -58,7 +54,8 @@ void disclaim_select(struct marker *marker, struct block_queue *deferred) {
         return;
     address_table_trim(&pending);
     size_t waiting = block_queue_length(deferred);
-    mark_from_unmarked(marker, hold_back_all_contents);
+    visit_blocks(disclaiming_kinds, hold_back_contents, marker);
+    marker_drain(marker);
     visit_blocks(disclaiming_kinds, condemn, deferred);
     block_queue_mark(deferred, marker, waiting);
     marker_drain(marker);

@@ -91,6 +91,41 @@ TEST(pushed_ranges_are_roots_when_memory_is_out) {
 
 enum { PAIRS = 30000 };
 
+struct owner {
+    struct owner *next;
+    size_t *owned; /* holds the cycle that found its owner unreachable, or 0 */
+};
+
+static void finalize_owned(void *owned, void *counter) {
+    CHECK(*(size_t *)owned && *(size_t *)owned < GC_get_gc_no());
+    count_call(owned, counter);
+}
+
+static void finalize_owner(void *owner, void *counter) {
+    *((struct owner *)owner)->owned = GC_get_gc_no();
+    count_call(owner, counter);
+}
+
+/* A list is marked with almost no memory. */
+static void make_list_of_owners(void) {
+    for (size_t i = 0; i < PAIRS; i++) {
+        struct owner *owner = GC_malloc(sizeof *owner);
+        *owner = (struct owner){list, GC_malloc_atomic(sizeof(size_t))};
+        *owner->owned = 0;
+        GC_register_finalizer(owner, finalize_owner, &finalized, NULL, NULL);
+        GC_register_finalizer(owner->owned, finalize_owned, &finalized, NULL, NULL);
+        list = owner;
+    }
+}
+
+static void break_up_list(void) {
+    while (list) {
+        struct owner *owner = list;
+        list = owner->next;
+        owner->next = NULL;
+    }
+}
+
 static void collect_without_memory(void) {
     struct rlimit limit;
     GC_word cycles = GC_get_gc_no();
@@ -99,6 +134,16 @@ static void collect_without_memory(void) {
     collect();
     CHECK_EQ(setrlimit(RLIMIT_AS, &limit), 0);
     CHECK_THAT(GC_get_gc_no(), >, cycles);
+}
+
+TEST(finalizers_keep_their_order_when_memory_is_out) {
+    set_up(make_list_of_owners);
+    collect();
+    set_up(break_up_list);
+    collect_without_memory();
+    collect();
+    collect();
+    CHECK_GE(finalized, 2 * (PAIRS - STRAGGLERS));
 }
 
 static void hold_long_typed_array(void) {
