@@ -30,7 +30,7 @@ SCENARIOS = [
     Scenario("lost_malloc_blocks", "malloc", "CGC_STATS=1 CGC_LOG=/dev/stderr", RECLAIMED),
     Scenario("a_message_in_a_queue", "queue", "", "^kept meanwhile$"),
     Scenario("collected_blocks", "collected", "CGC_MARKERS=2", RECLAIMED),
-    Scenario("short_pauses", "shuffle", "CGC_PAUSE_MS=1 CGC_STRESS=256K", RECLAIMED),
+    Scenario("short_pauses", "shuffle", "CGC_PAUSE_MS=1", RECLAIMED),
     Scenario("compaction", "compact", "", "^moved meanwhile$"),
     Scenario("an_older_kernel", "malloc", "", RECLAIMED, ["ioctl 0xc0606610"]),
     Scenario("dropped_privileges", "malloc", "", RECLAIMED, ["openat pagemap", "openat mem"]),

@@ -184,7 +184,23 @@ static void check_lists(struct node **lists) {
     visit_held_blocks(check_intact);
 }
 
-/* Between a cycle's slices, runs of nodes move to where the marker may already have been. */
+/* Moves a run of nodes from deep in one list to the head of another. */
+static void move_some_nodes(struct node **lists) {
+    struct node **one = head_of(lists, random()), **other = head_of(lists, random());
+    for (long depth = random() % 200; depth && *one; depth--)
+        one = &(*one)->next;
+    struct node *first = *one, *last = first;
+    for (int length = 0; last && length < 50; length++)
+        last = last->next;
+    if (last) {
+        *one = last->next;
+        last->next = *other;
+        *other = first;
+    }
+}
+
+/* Between slices, nodes move to where the marker may already have been. Large steps keep the
+   slices few, however little each of them gets done. */
 static void shuffle_during_cycles(void) {
     GC_disable();
     hold_in_memory(GC_malloc);
@@ -192,23 +208,14 @@ static void shuffle_during_cycles(void) {
     GC_enable();
     size_t before = reclaimed_bytes();
     allow_faults(true);
-    for (int step = 0; step < 3000 || (step < 30000 && reclaimed_bytes() == before); step++) {
-        struct node **one = head_of(lists, random()), **other = head_of(lists, random());
-        for (long depth = random() % 200; depth && *one; depth--)
-            one = &(*one)->next;
-        struct node *last = *one;
-        for (int length = 0; last && last->next && length < 50; length++)
-            last = last->next;
-        if (last && last->next) {
-            struct node *first = *one;
-            *one = last->next;
-            last->next = *other;
-            *other = first;
-        }
-        keep_alive(GC_malloc(1000));
+    for (int step = 0; step < 100 && GC_get_gc_no() < 2; step++) {
+        for (int i = 0; i < 20; i++)
+            move_some_nodes(lists);
+        keep_alive(GC_malloc_atomic(256 * KIB));
     }
     allow_faults(false);
     puts(reclaimed_bytes() > before ? "reclaimed meanwhile" : "kept meanwhile");
+    check_lists(lists);
     GC_gcollect();
     check_lists(lists);
 }
