@@ -4,12 +4,15 @@
 #include <string.h>
 
 #include "alloc/caches.h"
+#include "api/boehm/finalization.h"
 #include "api/boehm/layer.h"
 #include "collect/allocate.h"
 #include "collect/layout.h"
 
 static NEVER_INLINE void *allocate_or_fail(unsigned kind, size_t size) {
     boehm_start();
+    if (UNLIKELY(LOAD_RELAXED(finalizers_are_overdue)))
+        finalization_run_overdue();
     void *block = allocate(kind, padded(size));
     for (size_t retry = 0; UNLIKELY(!block) && retry < GC_max_retries; retry++)
         block = allocate(kind, padded(size));

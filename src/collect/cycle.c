@@ -76,7 +76,8 @@ static const char *run_phases(void *finishes) {
     if (!cycle.marker && !(cycle.marker = marker_open(cycle.pool)))
         return "there is no memory to mark with";
     cycle.slice_started_ns = cycle_started_ns;
-    marker_resume(cycle.marker, open_slice(finishes));
+    cycle.deadline_ns = open_slice(finishes);
+    marker_resume(cycle.marker, cycle.deadline_ns);
     if (cycle.interrupted)
         marker_exempt_cached_slots();
     notify(WORLD_STOPPED);
@@ -93,12 +94,18 @@ static const char *run_phases(void *finishes) {
     return NULL;
 }
 
+static void tidy_tables(void) {
+    struct address_table *tables[] = {&finalizers.registered, &short_links.table,
+                                      &long_links.table};
+    finalizers_release_selected();
+    for (size_t i = 0; i < LENGTH_OF(tables); i++)
+        address_table_unsettle(tables[i]);
+}
+
 static void end_cycle(bool completed) {
     if (cycle.marker)
         marker_end(cycle.marker);
-    address_table_unsettle(&finalizers.registered);
-    address_table_unsettle(&short_links.table);
-    address_table_unsettle(&long_links.table);
+    tidy_tables();
     if (!completed && cycle.sliced)
         changes_forget();
     if (completed && cycle.sliced)
@@ -159,6 +166,7 @@ static const char *inspect(void *argument) {
         return "there is no memory to mark with";
     inspection->judge(marker, inspection->argument);
     marker_end(marker);
+    tidy_tables();
     return NULL;
 }
 
@@ -233,7 +241,7 @@ static bool run_from(const struct thread_state *self, void *argument) {
     if (outcome == COMPLETED && pool == POOL_COLLECTED)
         crew_hire();
     if (outcome == COMPLETED && pool == POOL_COLLECTED && gc_client.after_cycle)
-        gc_client.after_cycle();
+        gc_client.after_cycle(request->if_due);
     errno = saved_errno;
     return outcome == COMPLETED;
 }

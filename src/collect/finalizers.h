@@ -32,11 +32,19 @@ extern INTERNAL struct finalizers finalizers;
    function gets that same pointer. False without memory. */
 bool finalizers_exchange(void *block, enum finalizer_order order, struct finalizer *finalizer);
 
-/* Part-way through a long marking: sets aside the entries of blocks that are marked already. */
-bool finalizers_settle(struct marker *marker);
+/* Marks the data of registered finalizers, and the blocks whose finalizers are ready. */
 void finalizers_mark_roots(struct marker *marker);
-/* After marking: queues the finalizers that are ready, and marks all that any finalizer needs. */
-void finalizers_select(struct marker *marker);
 void finalizers_select_all(void);
+
+/* Phases. Part-way through a long marking, this sets aside the blocks that are marked already. */
+bool finalizers_settle(struct marker *marker);
+/* After marking, this marks what must outlive the finalizer of an unreachable block. */
+bool finalizers_hold_back(struct marker *marker);
+/* Each of these queues finalizers, and must be followed by marking their blocks and draining. */
+bool finalizers_select_ordinary(struct marker *marker);
+bool finalizers_select_unreachable(struct marker *marker);
+bool finalizers_mark_selected(struct marker *marker);
+/* Lets the selected ones run. Until their blocks have been traced, none may change them. */
+void finalizers_release_selected(void);
 
 #endif

@@ -22,6 +22,7 @@ static struct {
     bool minor;
     /* Neither scanning a block again nor keeping one for its finalizer buys room. */
     size_t scanned_bytes, finalized_bytes;
+    size_t marked_bytes, dead_bytes; /* scanned and unreached, before finalizers were considered */
 } gc;
 
 static void call(void (*hook)(struct marker *), struct marker *marker) {
@@ -34,7 +35,8 @@ static bool is_ignored(const struct span *span) {
 }
 
 static bool holds_references(const struct span *span) {
-    return kinds[span->kind].has_pointers && !is_ignored(span);
+    return kinds[span->kind].has_pointers && !kinds[span->kind].scans_elsewhere &&
+           !is_ignored(span);
 }
 
 static bool begin(struct marker *marker) {
@@ -43,6 +45,11 @@ static bool begin(struct marker *marker) {
     cycle.seems_long |= cycle.sliced && finalizers.registered.count + short_links.table.count +
                                                 long_links.table.count >
                                             MANY_ENTRIES;
+    if (!cycle.seems_long) {
+        address_table_trim(&finalizers.registered);
+        address_table_trim(&short_links.table);
+        address_table_trim(&long_links.table);
+    }
     if (gc.minor)
         marker_start_narrowing();
     call(gc_client.before_marking, marker);
@@ -117,15 +124,15 @@ static bool mark_roots_early(struct marker *marker) {
     return !cycle.seems_long || trace_once(marker, mark_from_roots);
 }
 
-/* Most blocks are marked by now, and the last slice need not look at their entries. */
-static bool settle_tables(struct marker *marker) {
+static bool drain_early(struct marker *marker) {
     if (!cycle.seems_long)
         return true;
     bool drained = marker_drain(marker);
     gc.scanned_bytes = marker_scanned_bytes(marker);
-    return drained && finalizers_settle(marker) && weak_links_settle(marker);
+    return drained;
 }
 
+/* After this the program cannot come by a dead block, unless it has a long link or the like. */
 static bool finish_marking(struct marker *marker) {
     static const struct tracing tracing = {mark_from_everything, marker_drain, holds_references};
     if (!catch_up(marker, &tracing))
@@ -134,16 +141,25 @@ static bool finish_marking(struct marker *marker) {
         cycle_skip_the_rest();
         return true;
     }
-    uint64_t deadline_ns = marker_set_deadline(marker, 0);
-    bool counts = finalizers.registered.count && !cycle.seems_long;
-    size_t scanned_bytes = marker_scanned_bytes(marker);
-    gc.scanned_bytes = gc.scanned_bytes ? gc.scanned_bytes : scanned_bytes;
-    gc.finalized_bytes = counts ? unreached_bytes(POOL_COLLECTED) : 0;
+    if (long_links.table.count || gc_client.reaches_dead_blocks)
+        marker_set_deadline(marker, 0);
+    gc.marked_bytes = marker_scanned_bytes(marker);
+    gc.dead_bytes =
+        finalizers.registered.count && !cycle.seems_long ? unreached_bytes(POOL_COLLECTED) : 0;
+    finalizers.in_cycle = 0;
+    weak_links_clear_dead(&short_links, marker);
+    return true;
+}
+
+static bool conclude(struct marker *marker) {
+    marker_set_deadline(marker, 0);
     call(gc_client.after_marking, marker);
     marker_drain(marker);
-    gc.finalized_bytes = counts ? gc.finalized_bytes - unreached_bytes(POOL_COLLECTED)
-                                : marker_scanned_bytes(marker) - scanned_bytes;
-    marker_set_deadline(marker, deadline_ns);
+    weak_links_clear_dead(&long_links, marker);
+    finalizers_release_selected();
+    gc.finalized_bytes = gc.dead_bytes ? gc.dead_bytes - unreached_bytes(POOL_COLLECTED)
+                                       : marker_scanned_bytes(marker) - gc.marked_bytes;
+    marker_set_deadline(marker, cycle.deadline_ns);
     cycle.judged = roots_complete();
     if (!cycle.judged)
         cycle_skip_the_rest();
@@ -169,7 +185,7 @@ static bool reclaim(struct marker *marker) {
 
 static bool plan_room(struct marker *marker) {
     (void)marker;
-    pacer_end_gc(gc.finalized_bytes, gc.scanned_bytes,
+    pacer_end_gc(gc.finalized_bytes, gc.scanned_bytes ? gc.scanned_bytes : gc.marked_bytes,
                  cycle.interrupted ? slices_allocated_bytes() : 0);
     return true;
 }
@@ -188,8 +204,22 @@ phase *const gc_cycle_phases[] = {
     make_blocks_unreached,
     mark_root_blocks,
     mark_roots_early,
-    settle_tables,
-    finish_marking, /* and select finalizers, and clear weak links */
+    drain_early,
+    finalizers_settle,
+    weak_links_settle_short,
+    weak_links_settle_long,
+    finish_marking,
+    finalizers_hold_back,
+    marker_drain,
+    finalizers_select_ordinary,
+    finalizers_mark_selected,
+    marker_drain,
+    finalizers_select_unreachable,
+    finalizers_mark_selected,
+    marker_drain,
+    conclude,
+    weak_links_forget_short,
+    weak_links_forget_long,
     move_objects,
     stop_tracking,
     reclaim,

@@ -13,6 +13,8 @@ struct gc_client {
     /* A minor cycle scans dead blocks too, and the program's own mark procedures may follow those
        into memory that it has freed. */
     bool forbids_minor_cycles;
+    /* The program can come by a block that marking did not reach, until after_marking is over. */
+    bool reaches_dead_blocks;
     /* Takes the place of marking from each root range; its context is a struct root. */
     range_visitor *visit_root;
     /* No cycle of either sort runs while this is above zero. */
@@ -31,7 +33,7 @@ struct gc_client {
        call mark_more_roots again. */
     void (*move_objects)(struct marker *marker, bool automatic, bool minor);
     /* With no lock held. */
-    void (*after_cycle)(void);
+    void (*after_cycle)(bool automatic);
 };
 
 extern INTERNAL struct gc_client gc_client;

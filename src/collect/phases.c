@@ -39,21 +39,13 @@ bool take_snapshot(struct marker *marker, span_visitor *make_unreached) {
     return true;
 }
 
-static void visit_heap(const struct change_visitor *visitor) {
-    FOR_EACH_MAPPING(mapping, roots_maps()) {
-        if (heap_contains(mapping->start))
-            changes_visit(mapping, mapping->start, min_size(mapping->end, heap.start + heap.size),
-                          visitor);
-    }
-}
-
 bool start_tracking(struct marker *marker) {
     (void)marker;
     if (!cycle.seems_long)
         return true;
     changes_track();
     changes_start_pass();
-    visit_heap(&(struct change_visitor){0});
+    changes_visit_heap(roots_maps(), &(struct change_visitor){0});
     return changes_end_pass();
 }
 
@@ -106,7 +98,8 @@ bool catch_up(struct marker *marker, const struct tracing *tracing) {
         cycle.passes += cycle.has_passed;
         bool in_one_slice = changes_start_pass();
         if (cycle.interrupted)
-            visit_heap(&(struct change_visitor){rescan_written, drain, (void *)tracing});
+            changes_visit_heap(roots_maps(),
+                               &(struct change_visitor){rescan_written, drain, (void *)tracing});
         if (!changes_are_cut_short())
             tracing->mark_roots(marker);
         cycle.has_passed = changes_end_pass();

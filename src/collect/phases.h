@@ -23,7 +23,7 @@ struct cycle {
     size_t passes;    /* that failed to catch up with the program */
     size_t next_page; /* of walk_spans */
     uint64_t cost_ns; /* of the slices before this one */
-    uint64_t slice_started_ns;
+    uint64_t slice_started_ns, deadline_ns;
 };
 
 /* Needs cycle_lock. */

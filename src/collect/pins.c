@@ -88,6 +88,7 @@ bool pins_find(struct marker *marker, pin_source *more, slot_bits *loose) {
         marker_drain_if_long(marker);
     }
     mark_roots(marker, gc_client.root_scope);
+    address_table_unsettle(&finalizers.registered);
     finalizers_mark_roots(marker);
     more(marker);
     marker_drain(marker);

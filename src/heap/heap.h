@@ -121,6 +121,13 @@ static inline enum pool span_pool(const struct span *span) {
     return kinds[span->kind].pool;
 }
 
+/* A block of this size may be mostly untouched, and reading it would fill page tables. */
+#define SPARSE_BLOCK MEGABYTES(16)
+
+static inline bool span_may_be_sparse(const struct span *span) {
+    return span->kind != KIND_NORMAL && span->slot_size >= SPARSE_BLOCK;
+}
+
 static inline uint64_t *span_unreached(const struct span *span) {
     return heap.unreached[span_page(span)];
 }

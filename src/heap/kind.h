@@ -28,7 +28,7 @@ struct kind {
     bool scans_elsewhere; /* `scan` may read memory outside the block */
     /* Takes the place of scanning every word. Several markers may run it at once. */
     void (*scan)(struct marker *marker, unsigned kind, uintptr_t block, size_t size);
-    /* Optional beside `scan`: only queues, and takes any part of a run of one span's blocks. */
+    /* Optional beside `scan`: takes any part of a run of one span's blocks. */
     void (*scan_part)(struct marker *marker, struct range part);
     /* With `scan_part`: for each size class a scan size that may stand in for `scan`, or 0. */
     uint16_t *windows;

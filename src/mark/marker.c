@@ -86,10 +86,8 @@ void marker_resume(struct marker *marker, uint64_t deadline_ns) {
     marker_set_deadline(marker, deadline_ns);
 }
 
-uint64_t marker_set_deadline(struct marker *marker, uint64_t deadline_ns) {
-    uint64_t previous = marker->search.deadline_ns;
+void marker_set_deadline(struct marker *marker, uint64_t deadline_ns) {
     marker->search.deadline_ns = deadline_ns;
-    return previous;
 }
 
 bool marker_is_late(const struct marker *marker) {

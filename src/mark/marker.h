@@ -26,8 +26,7 @@ struct marker *marker_begin(enum pool pool);
 void marker_end(struct marker *marker);
 /* Starts a slice of a marking that the program runs in between. A deadline of 0 is none. */
 void marker_resume(struct marker *marker, uint64_t deadline_ns);
-/* Returns the one before. */
-uint64_t marker_set_deadline(struct marker *marker, uint64_t deadline_ns);
+void marker_set_deadline(struct marker *marker, uint64_t deadline_ns);
 bool marker_is_late(const struct marker *marker);
 /* From now on, words outside the collected blocks are passed over where `is_weak` says so. */
 void marker_skip_weak_slots(struct marker *marker, bool (*is_weak)(const any_word *slot));

@@ -3,8 +3,6 @@
 #include "mark/claim.h"
 #include "world/roots.h"
 
-/* A block of this size may be mostly untouched, and reading it would fill page tables. */
-#define SPARSE_BLOCK MEGABYTES(16)
 /* A slow search of a long range takes this much at a time, so that a deadline can stop it. */
 #define SLOW_STRIDE KILOBYTES(64)
 
@@ -33,6 +31,7 @@ static void queue_strong_words(struct marker *marker, uintptr_t start, uintptr_t
     for (uintptr_t stop; start < end; start = stop + sizeof(uintptr_t)) {
         stop = may_hold_weak_slots(marker, start) ? find_weak_slot(marker, start, end) : end;
         mark_range(marker, start, stop);
+        marker->scanned_bytes += stop < end ? sizeof(uintptr_t) : 0;
     }
 }
 
@@ -51,7 +50,7 @@ void mark_range_carefully(struct marker *marker, uintptr_t start, uintptr_t end)
 }
 
 static bool needs_care(const struct span *span) {
-    return span->guarded || (span->kind != KIND_NORMAL && span->slot_size >= SPARSE_BLOCK);
+    return span->guarded || span_may_be_sparse(span);
 }
 
 static void scan_part(struct marker *marker, uintptr_t start, uintptr_t end) {
@@ -74,9 +73,9 @@ void scan_special(struct marker *marker, uintptr_t start) {
         return;
     }
     uintptr_t end = start + span->slot_size - (start - span_start(span)) % span->slot_size;
-    if (marker->search.deadline_ns && end - start > 16 * SLOW_STRIDE &&
+    if (marker->search.deadline_ns && end - start > SLOW_STRIDE &&
         may_hold_weak_slots(marker, start)) {
-        end = start + 16 * SLOW_STRIDE;
+        end = start + SLOW_STRIDE;
         marker_push(marker, end, SCAN_SPECIAL);
     }
     if (needs_care(span))

@@ -78,7 +78,9 @@ static void scan_mixed_batch(struct marker *marker) {
             else
                 bytes += (*--first = split(marker, piece)).size;
             top = bottom + marker->work.count;
-            specials++;
+            /* A step of a large block may be slow. */
+            bool hurries = marker->search.deadline_ns && piece.size == SCAN_SPECIAL;
+            specials += hurries && !page_of(piece.start)->size_class ? BATCH_PIECES : 1;
             continue;
         }
         *--first = piece;

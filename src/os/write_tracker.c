@@ -17,6 +17,14 @@ enum { USER_MODE_ONLY = 1, PROTECTS_UNPOPULATED = 1 << 13, PROTECTS_ASYNCHRONOUS
 /* Above what programs count on, and low enough not to enlarge the table of descriptors much. */
 enum { TRACKER_DESCRIPTOR = 1000 };
 
+enum { IN_USE = IS_PRESENT | IS_SWAPPED, PROTECTS = SCAN_PROTECTS | SCAN_NEEDS_TRACKING };
+static const struct scan_request queries[] = {
+    [PAGES_IN_USE] = {.any_of = IN_USE},
+    [PAGES_PROTECTED] = {.inverted = IS_WRITTEN, .all_of = IS_WRITTEN, .any_of = IN_USE},
+    [PAGES_WRITTEN] = {.flags = PROTECTS, .all_of = IS_WRITTEN, .reported = IS_WRITTEN},
+    [PAGES_WRITTEN_IN_USE] = {.flags = PROTECTS, .all_of = IS_WRITTEN, .any_of = IN_USE},
+};
+
 static struct {
     int descriptor; /* 0 if there is none */
     pid_t process;
@@ -90,10 +98,17 @@ static bool register_mapping(const struct mapping *mapping) {
 }
 
 bool tracker_adopt(int pagemap, const struct mapping *mapping) {
-    bool was_tracked = is_tracked(pagemap, mapping);
+    if (is_tracked(pagemap, mapping))
+        return register_mapping(mapping);
     /* Before Linux 6.13, pages that mremap has moved stay marked as protected, and are not. */
+    struct scan_result marked;
+    struct scan_request search = queries[PAGES_PROTECTED];
+    search.start = mapping->start;
+    search.end = mapping->end;
+    search.found = (uintptr_t)&marked;
+    search.found_capacity = 1;
     return register_mapping(mapping) &&
-           (was_tracked || tracker_unprotect(mapping->start, mapping->end));
+           (scan(pagemap, &search) == 0 || tracker_unprotect(mapping->start, mapping->end));
 }
 
 bool tracker_holds(int pagemap, const struct mapping *mapping) {
@@ -102,13 +117,6 @@ bool tracker_holds(int pagemap, const struct mapping *mapping) {
 
 bool pages_find(int pagemap, enum page_query query, struct range *rest, size_t most,
                 struct page_batch *found) {
-    enum { IN_USE = IS_PRESENT | IS_SWAPPED, PROTECTS = SCAN_PROTECTS | SCAN_NEEDS_TRACKING };
-    static const struct scan_request queries[] = {
-        [PAGES_IN_USE] = {.any_of = IN_USE},
-        [PAGES_PROTECTED] = {.inverted = IS_WRITTEN, .all_of = IS_WRITTEN, .any_of = IN_USE},
-        [PAGES_WRITTEN] = {.flags = PROTECTS, .all_of = IS_WRITTEN, .reported = IS_WRITTEN},
-        [PAGES_WRITTEN_IN_USE] = {.flags = PROTECTS, .all_of = IS_WRITTEN, .any_of = IN_USE},
-    };
     static struct scan_result *results;
     if (!results && !(results = meta_alloc(LENGTH_OF(found->runs) * sizeof *results)))
         return false;

@@ -8,8 +8,8 @@
 /* Reading a root of this size costs no more than asking which of its pages were written. */
 #define SMALL_ROOT KILOBYTES(64)
 /* The deadline is looked at after each. */
-#define VISITED_BATCH KILOBYTES(512)
-#define RELEASED_BATCH MEGABYTES(8)
+#define VISITED_BATCH KILOBYTES(256)
+#define RELEASED_BATCH MEGABYTES(4)
 
 static struct {
     int pagemap;
@@ -80,6 +80,11 @@ static bool goes_on(struct range rest) {
     return rest.start < rest.end && !changes.cut_short;
 }
 
+static void visit_part(const struct change_visitor *visitor, uintptr_t start, uintptr_t end) {
+    if (visitor->visit)
+        visitor->visit(visitor->context, start, end);
+}
+
 static void visit_pages(struct range rest, enum page_query query, struct range bounds,
                         const struct change_visitor *visitor) {
     struct page_batch *batch = changes.batch;
@@ -90,37 +95,59 @@ static void visit_pages(struct range rest, enum page_query query, struct range b
             batch->runs[0] = rest;
             rest.start = rest.end;
         }
-        for (size_t i = 0; visitor->visit && i < batch->count; i++)
-            visitor->visit(visitor->context,
-                           max_size(batch->runs[i].start - sizeof(uintptr_t), bounds.start),
-                           min_size(batch->runs[i].end + sizeof(uintptr_t), bounds.end));
+        for (size_t i = 0; i < batch->count; i++)
+            visit_part(visitor, max_size(batch->runs[i].start - sizeof(uintptr_t), bounds.start),
+                       min_size(batch->runs[i].end + sizeof(uintptr_t), bounds.end));
         if (visitor->between)
             visitor->between(visitor->context);
     } while (goes_on(rest));
 }
 
-void changes_visit(const struct mapping *mapping, uintptr_t start, uintptr_t end,
-                   const struct change_visitor *visitor) {
-    bool in_heap = heap_contains(start);
-    if (!changes.open || mapping->shared || (!in_heap && end - start < SMALL_ROOT)) {
-        if (visitor->visit)
-            visitor->visit(visitor->context, start, end);
-        return;
-    }
+static void visit_range(const struct mapping *mapping, uintptr_t start, uintptr_t end,
+                        enum page_query query, const struct change_visitor *visitor) {
+    if (!changes.open || mapping->shared)
+        return visit_part(visitor, start, end);
     /* A page that is only partly in the range may be visited as part of another. */
     struct range whole = {align_up(start, system_page_size()), align_down(end, system_page_size())};
     if (start < whole.start)
-        visitor->visit(visitor->context, start, min_size(whole.start + sizeof(uintptr_t), end));
+        visit_part(visitor, start, min_size(whole.start + sizeof(uintptr_t), end));
     if (whole.end < end)
-        visitor->visit(visitor->context, max_size(whole.end - sizeof(uintptr_t), start), end);
+        visit_part(visitor, max_size(whole.end - sizeof(uintptr_t), start), end);
     if (whole.start >= whole.end || !is_due(&whole))
         return;
     bool tracked = changes.tracks && tracker_adopt(changes.pagemap, mapping);
-    visit_pages(whole,
-                !tracked  ? PAGES_IN_USE
-                : in_heap ? PAGES_WRITTEN
-                          : PAGES_WRITTEN_IN_USE,
-                (struct range){start, end}, visitor);
+    visit_pages(whole, tracked ? query : PAGES_IN_USE, (struct range){start, end}, visitor);
+}
+
+void changes_visit(const struct mapping *mapping, uintptr_t start, uintptr_t end,
+                   const struct change_visitor *visitor) {
+    if (end - start < SMALL_ROOT)
+        visit_part(visitor, start, end);
+    else
+        visit_range(mapping, start, end, PAGES_WRITTEN_IN_USE, visitor);
+}
+
+/* The faster query would fill the page tables of a block that is mostly untouched. */
+static void visit_heap_mapping(const struct mapping *mapping,
+                               const struct change_visitor *visitor) {
+    uintptr_t start = mapping->start, end = min_size(mapping->end, heap.start + heap.size);
+    for (uintptr_t at = start; at < end; at = max_size(at + SPARSE_BLOCK, start)) {
+        const struct span *span = &heap.spans[page_of(at)->first_page];
+        if (!span_may_be_sparse(span))
+            continue;
+        uintptr_t first = max_size(span_start(span), start);
+        visit_range(mapping, start, first, PAGES_WRITTEN, visitor);
+        start = min_size(span_start(span) + span->slot_size, end);
+        visit_range(mapping, first, start, PAGES_WRITTEN_IN_USE, visitor);
+    }
+    visit_range(mapping, start, end, PAGES_WRITTEN, visitor);
+}
+
+void changes_visit_heap(const struct maps *maps, const struct change_visitor *visitor) {
+    FOR_EACH_MAPPING(mapping, maps) {
+        if (heap_contains(mapping->start))
+            visit_heap_mapping(mapping, visitor);
+    }
 }
 
 /* A root's page that stayed protected would not be read in the next cycle. */

@@ -24,14 +24,15 @@ bool changes_are_cut_short(void);
 /* True if it came to its end. */
 bool changes_end_pass(void);
 
-/* Visits the part of [start, end) that is due in this pass, and a word on each side of it. Outside
-   a slice that is all of it. `between` is called after each batch of pages, unless it is NULL. */
 struct change_visitor {
-    range_visitor *visit;
-    void (*between)(void *context);
+    range_visitor *visit;           /* NULL only to have the pages tracked */
+    void (*between)(void *context); /* unless NULL, called after each batch of pages */
     void *context;
 };
+
+/* These visit what is due in this pass, and a word on each side of it: all, outside a slice. */
 void changes_visit(const struct mapping *mapping, uintptr_t start, uintptr_t end,
                    const struct change_visitor *visitor);
+void changes_visit_heap(const struct maps *maps, const struct change_visitor *visitor);
 
 #endif

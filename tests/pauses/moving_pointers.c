@@ -3,6 +3,7 @@
 #include "pauses/ballast.h"
 
 #include <cgc/gc/gc_mark.h>
+#include <cgc/gc/gc_typed.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -91,6 +92,22 @@ TEST_WITH(into_a_small_block, IN_SLICES) {
 
 TEST_WITH(into_a_large_block, IN_SLICES) {
     check_moves_into((char *)GC_malloc(LARGE_SIZE) + LARGE_SIZE / 2 - SLOTS_SIZE / 2);
+}
+
+/* Its elements are longer than a bitmap descriptor reaches. */
+TEST_WITH(into_a_large_typed_array, IN_SLICES) {
+    enum { WORDS = TOKENS + 1 };
+    GC_word bitmap[WORDS / GC_WORDSZ + 1] = {0};
+    for (size_t word = 1; word < WORDS; word++)
+        GC_set_bit(bitmap, word);
+    GC_descr descriptor = GC_make_descriptor(bitmap, WORDS);
+    void *(*array)[WORDS] = GC_calloc_explicitly_typed(500, sizeof *array, descriptor);
+    check_moves_into(&array[333][1]);
+}
+
+TEST_WITH(into_a_huge_malloc_block_that_is_mostly_untouched, IN_SLICES " CGC_MODE=manual") {
+    check_moves_into((char *)calloc(1, GIB) + GIB / 3 / 8 * 8);
+    CHECK_LE(peak_resident_bytes(), GIB / 8);
 }
 
 TEST_WITH(into_an_uncollectable_block, IN_SLICES) {

@@ -136,6 +136,10 @@ TEST(links_and_finalizers_end_with_their_blocks) {
     open_cycle();
     finish_cycle();
     CHECK_GE(count_cleared(links), MANY / 2 - 10);
+    CHECK_EQ(GC_unregister_disappearing_link(&links[MANY / 2]), 0);
+    /* Allocation runs those that there was no time for. */
+    while (GC_should_invoke_finalizers())
+        keep_alive(GC_malloc(KIB));
     CHECK_EQ(finalized, count_cleared(links));
     memset((void *)kept, 0, sizeof kept);
     collect();
@@ -157,8 +161,40 @@ TEST(a_link_that_is_read_or_unregistered_during_the_cycle_keeps_its_block) {
     CHECK_GE(used, 4);
     while (GC_collect_a_little())
         continue;
+    GC_invoke_finalizers();
     CHECK_GE(count_cleared(links), (MANY - used) / 2 - 10);
     CHECK_EQ(finalized, count_cleared(links));
+}
+
+static void resurrect_contents(void *block, void *slot) {
+    *(void **)slot = *(void **)block;
+    *(void **)block = NULL;
+}
+
+static NOINLINE void drop_finalizable_holders(void) {
+    for (int i = 0; i < 10 * MANY; i++) {
+        void **holder = GC_malloc(sizeof *holder);
+        *holder = reveal(new_block(BLOCK_SIZE));
+        GC_register_finalizer_no_order(holder, resurrect_contents, (void *)&kept[i % MANY], NULL,
+                                       NULL);
+    }
+}
+
+TEST(a_finalizer_that_runs_between_slices_finds_its_block_traced) {
+    prepare();
+    GC_disable();
+    drop_finalizable_holders();
+    GC_enable();
+    size_t reclaimed = current_stats().reclaimed_bytes;
+    hidden_pointer twin = new_block(1500);
+    open_cycle();
+    while (GC_collect_a_little())
+        GC_invoke_finalizers();
+    GC_invoke_finalizers();
+    CHECK(!is_allocated(twin));
+    CHECK_LE(current_stats().reclaimed_bytes - reclaimed, 4 * KIB);
+    for (int i = 0; i < MANY; i++)
+        CHECK(is_intact(hide(kept[i])));
 }
 
 static void collect_without_userfaultfd(void) {

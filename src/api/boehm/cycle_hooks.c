@@ -119,9 +119,6 @@ static void mark_more_roots(struct marker *marker) {
 }
 
 static void after_marking(struct marker *marker) {
-    world_lend_heap(true);
-    finalization_select(marker);
-    world_lend_heap(false);
     disclaim_select(marker, &hooks.deferred);
     debug_blocks_inspect(marker, &hooks.deferred);
     finalization_forget_dead();
@@ -146,13 +143,13 @@ static void end_cycle(bool completed, uint64_t cost_ns) {
     announce_heap_size();
 }
 
-static void after_cycle(void) {
-    block_queue_run(&hooks.deferred);
+static void after_cycle(bool automatic) {
+    block_queue_run(&hooks.deferred, 0);
     if (boehm.aborts_on_reports && debug_blocks_reported())
         boehm_abort("leaked or damaged blocks were found");
     if (boehm.dumps_after_cycles)
         GC_dump();
-    finalization_after_cycle();
+    finalization_after_cycle(automatic);
 }
 
 void cycle_hooks_install(void) {

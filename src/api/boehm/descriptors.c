@@ -15,14 +15,18 @@ struct long_layout {
     GC_word bitmap[];
 };
 
+static void scan_layout_words(struct marker *marker, const GC_word *object,
+                              const struct long_layout *layout, size_t first, size_t end) {
+    for (size_t word = first; word < min_size(end, layout->length); word++) {
+        if (GC_get_bit(layout->bitmap, word))
+            mark_word(marker, object[word]);
+    }
+}
+
 static struct GC_ms_entry *scan_long_layout(GC_word *object, struct GC_ms_entry *marker,
                                             struct GC_ms_entry *limit, GC_word environment) {
     (void)limit;
-    const struct long_layout *layout = (struct long_layout *)environment;
-    for (size_t word = 0; word < layout->length; word++) {
-        if (GC_get_bit(layout->bitmap, word))
-            mark_word((struct marker *)marker, object[word]);
-    }
+    scan_layout_words((struct marker *)marker, object, (void *)environment, 0, SIZE_MAX);
     return marker;
 }
 
@@ -87,6 +91,23 @@ void descriptor_scan(struct marker *marker, void *object, size_t size, GC_word d
     default:
         call_procedure(marker, object, payload);
     }
+}
+
+void descriptor_scan_part(struct marker *marker, struct range object, struct range part,
+                          GC_word descriptor) {
+    size_t size = object.end - object.start;
+    size_t from = max_size(part.start, object.start) - object.start;
+    size_t to = min_size(part.end, object.end) - object.start;
+    GC_word payload = descriptor >> GC_DS_TAG_BITS;
+    if ((descriptor & GC_DS_TAGS) == GC_DS_LENGTH)
+        mark_range(marker, object.start + from, object.start + min_size(descriptor, to));
+    else if ((descriptor & GC_DS_TAGS) == GC_DS_PROC &&
+             payload % GC_MAX_MARK_PROCS == LONG_LAYOUT_PROC)
+        scan_layout_words(marker, (GC_word *)object.start,
+                          (void *)(payload >> GC_LOG_MAX_MARK_PROCS), from / sizeof(GC_word),
+                          to / sizeof(GC_word));
+    else if (from < BITMAP_WORDS * sizeof(GC_word))
+        descriptor_scan(marker, (void *)object.start, size, descriptor);
 }
 
 EXPORT GC_descr GC_make_descriptor(const GC_word *bitmap, size_t words) {

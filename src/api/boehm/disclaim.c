@@ -4,6 +4,7 @@
 
 #include "api/boehm/kinds.h"
 #include "collect/address_table.h"
+#include "collect/gc_cycle.h"
 
 static struct address_table pending;
 static uint64_t disclaiming_kinds;
@@ -14,6 +15,7 @@ EXPORT void GC_register_disclaim_proc(int number, GC_disclaim_proc disclaim, int
         return;
     kind->disclaim_keeps_contents = keep_contents;
     kind->disclaim = disclaim;
+    STORE_RELAXED(gc_client.reaches_dead_blocks, true);
     __atomic_fetch_or(&disclaiming_kinds, (uint64_t)1 << number, __ATOMIC_RELEASE);
 }
 

@@ -2,9 +2,11 @@
 #include "api/boehm/finalization.h"
 
 #include "api/boehm/layer.h"
+#include "base/options.h"
 #include "cgc/gc/javaxfc.h"
 #include "collect/fate.h"
 #include "collect/finalizers.h"
+#include "collect/gc_cycle.h"
 #include "collect/weak_links.h"
 
 static void register_finalizer(void *block, enum finalizer_order order, struct finalizer finalizer,
@@ -77,7 +79,7 @@ EXPORT int GC_should_invoke_finalizers(void) {
 }
 
 EXPORT int GC_invoke_finalizers(void) {
-    return (int)block_queue_run(&finalizers.ready);
+    return (int)block_queue_run(&finalizers.ready, 0);
 }
 
 EXPORT void GC_finalize_all(void) {
@@ -90,19 +92,30 @@ EXPORT void GC_finalize_all(void) {
 
 ACCESSORS(GC_await_finalize_proc, await_finalize_proc, finalizers.on_ready)
 
+bool finalizers_are_overdue;
+
 /* A finalizer that collects must not run the next one inside itself, and so on down the queue. But
    one that jumps away never lowers the depth, so nested runs are made rare and not ruled out. */
-static void run_finalizers_implicitly(void) {
+static void run_implicitly(bool runs_all) {
     static __thread unsigned depth, skipped;
     if (depth && ++skipped >> min_size(depth, 16U) == 0)
         return;
     unsigned outer_depth = depth++;
     skipped = 0;
-    GC_invoke_finalizers();
+    STORE_RELAXED(finalizers_are_overdue, false);
+    /* For a quarter of a pause, since one may just have ended. */
+    size_t limit_ms = runs_all ? 0 : min_size(LOAD_RELAXED(options.pause_ms), UINT32_MAX);
+    block_queue_run(&finalizers.ready, limit_ms ? monotonic_ns() + limit_ms * 250000 : 0);
+    STORE_RELAXED(finalizers_are_overdue, GC_should_invoke_finalizers());
     depth = outer_depth;
 }
 
-void finalization_after_cycle(void) {
+void finalization_run_overdue(void) {
+    if (!GC_finalize_on_demand && !locks_held)
+        run_implicitly(false);
+}
+
+void finalization_after_cycle(bool automatic) {
     static bool warned;
     if (finalizers.in_cycle && !warned) {
         warned = true;
@@ -113,7 +126,7 @@ void finalization_after_cycle(void) {
         return;
     GC_finalizer_notifier_proc notifier = GC_finalizer_notifier;
     if (!GC_finalize_on_demand)
-        run_finalizers_implicitly();
+        run_implicitly(!automatic);
     else if (notifier)
         notifier();
 }
@@ -125,7 +138,7 @@ static bool is_slot(void **link) {
 /* The next two run under the lock. */
 
 static int set_target(struct weak_links *links, void **link, const void *block) {
-    struct address_entry *found = address_table_find(&links->table, link);
+    struct address_entry *found = weak_links_find(links, link);
     if (!found)
         return weak_links_add(links, link, block) ? GC_SUCCESS : GC_NO_MEMORY;
     weak_links_remove(links, found);
@@ -134,10 +147,10 @@ static int set_target(struct weak_links *links, void **link, const void *block) 
 }
 
 static int move_target(struct weak_links *links, void **link, void **new_link) {
-    struct address_entry *entry = address_table_find(&links->table, link);
+    struct address_entry *entry = weak_links_find(links, link);
     if (!entry)
         return GC_NOT_FOUND;
-    if (new_link != link && address_table_find(&links->table, new_link))
+    if (new_link != link && weak_links_find(links, new_link))
         return GC_DUPLICATE;
     void *block = entry->value;
     weak_links_remove(links, entry);
@@ -166,7 +179,7 @@ static int move_link(struct weak_links *links, void **link, void **new_link) {
 
 static int unregister_link(struct weak_links *links, void **link) {
     lock_acquire(&cycle_lock);
-    struct address_entry *entry = address_table_find(&links->table, link);
+    struct address_entry *entry = weak_links_find(links, link);
     if (entry)
         weak_links_remove(links, entry);
     lock_release(&cycle_lock);
@@ -214,6 +227,7 @@ EXPORT int GC_toggleref_add(void *block, int strong) {
     if (!toggle_callback)
         return GC_SUCCESS;
     lock_acquire(&cycle_lock);
+    gc_client.reaches_dead_blocks = true;
     struct address_entry *entry = address_table_find(&toggles, block);
     if (entry || (entry = address_table_add(&toggles, block)))
         entry->flags = strong ? GC_TOGGLE_REF_STRONG : GC_TOGGLE_REF_WEAK;
@@ -235,15 +249,7 @@ void finalization_mark_roots(struct marker *marker) {
     }
 }
 
-void finalization_select(struct marker *marker) {
-    weak_links_clear_dead(&short_links);
-    finalizers_select(marker);
-}
-
 void finalization_forget_dead(void) {
-    weak_links_clear_dead(&long_links);
-    weak_links_forget_orphans(&short_links);
-    weak_links_forget_orphans(&long_links);
     FOR_EACH_ENTRY(entry, &toggles) {
         if (fate_of(entry->key) != FATE_REACHED)
             address_table_remove(&toggles, entry);

@@ -69,8 +69,38 @@ static void scan_typed_array(struct marker *marker, unsigned kind, uintptr_t blo
                         layout->descriptor);
 }
 
+/* A large block of any of those kinds is an array, if only of one element. */
+static void scan_part_of_large(struct marker *marker, const struct span *span, struct range part) {
+    const struct boehm_kind *kind = &boehm_kinds[span->kind];
+    uintptr_t block = span_start(span);
+    size_t size = span->slot_size;
+    struct array_layout layout = {1, size, kind->descriptor + (kind->adds_size ? size : 0)};
+    if (kinds[span->kind].scan == scan_typed)
+        layout.descriptor = *(GC_descr *)tail_of(block, size, sizeof(GC_descr));
+    else if (kinds[span->kind].scan == scan_typed_array)
+        layout = *(struct array_layout *)tail_of(block, size, sizeof layout);
+    if (scanned_whole(marker, part.start, part.end - part.start) || !layout.descriptor)
+        return;
+    uintptr_t end = min_size(part.end, block + layout.count * layout.element_size);
+    for (uintptr_t at = part.start - (part.start - block) % layout.element_size; at < end;
+         at += layout.element_size)
+        descriptor_scan_part(marker, (struct range){at, at + layout.element_size}, part,
+                             layout.descriptor);
+}
+
+static void scan_part(struct marker *marker, struct range part) {
+    const struct span *span = &heap.spans[page_of(part.start)->first_page];
+    if (!span->size_class)
+        return scan_part_of_large(marker, span, part);
+    size_t size = span->slot_size;
+    for (uintptr_t at = part.start - (part.start - span_start(span)) % size; at < part.end;
+         at += size)
+        kinds[span->kind].scan(marker, span->kind, at, size);
+}
+
 static unsigned add_kind(const char *name, block_scanner *scan, bool zeroed) {
-    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, .scan = scan});
+    int number = kind_add(&(struct kind){name, POOL_COLLECTED, true, zeroed, .scan = scan,
+                                         .scan_part = scan ? scan_part : NULL});
     if (number < 0)
         boehm_abort("too many kinds of blocks: at most 24 can be added");
     return (unsigned)number;
@@ -113,6 +143,8 @@ EXPORT unsigned GC_new_kind(void **free_list, GC_word descriptor, int add_size, 
     unsigned number =
         add_kind("custom", scans_every_word ? NULL : scan_custom, zeroed || descriptor);
     kinds[number].scans_elsewhere = (descriptor & GC_DS_TAGS) >= GC_DS_PROC;
+    if (kinds[number].scans_elsewhere)
+        kinds[number].scan_part = NULL;
     boehm_kinds[number] = (struct boehm_kind){.descriptor = descriptor, .adds_size = add_size};
     return number;
 }
