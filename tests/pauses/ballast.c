@@ -16,6 +16,10 @@ NOINLINE hidden_pointer add_ballast(void *(*allocate)(size_t), size_t links, siz
     return hide(*last = memset(allocate(size), 0, size));
 }
 
+bool twin_is_kept(hidden_pointer twin) {
+    return is_allocated(twin) && GC_size(reveal(twin)) - TWIN_SIZE < TWIN_SIZE / 8;
+}
+
 void require_tracking(void) {
     GC_enable_incremental();
     if (!GC_is_incremental_mode())

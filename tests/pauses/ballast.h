@@ -7,6 +7,10 @@
 /* Keeps a list alive, and returns a zeroed block of `size` bytes that only its last link points to:
    a marker comes to it late. */
 hidden_pointer add_ballast(void *(*allocate)(size_t), size_t links, size_t size);
+/* No other block in these tests has the size of a twin. */
+enum { TWIN_SIZE = 1500 };
+/* False also if the twin's page has since been given to blocks of another size. */
+bool twin_is_kept(hidden_pointer twin);
 /* Skips the case where the kernel cannot track writes. */
 void require_tracking(void);
 

@@ -15,8 +15,7 @@
 #define SLOTS_SIZE (TOKENS * sizeof(void *))
 #define LARGE_SIZE MIB
 
-/* No other block has a token's size, and every other one is left unused: see check_moves. */
-enum { TOKENS = 256, TOKEN_SIZE = 600, TWINS = 32, TWIN_SIZE = 1500, LINKS = 200000, CYCLES = 6 };
+enum { TOKENS = 256, TOKEN_SIZE = 600, TWINS = 32, LINKS = 200000, CYCLES = 6 };
 
 static void *volatile *volatile slots;
 static hidden_pointer far_slots, tokens[TOKENS], twins[TWINS];
@@ -29,7 +28,7 @@ static void store_plainly(void *volatile *slot, void *pointer) {
 
 static void (*store_near)(void *volatile *slot, void *pointer) = store_plainly;
 
-static NOINLINE void make_tokens(void) {
+static NOINLINE void make_tokens_and_twins(void) {
     void **far = reveal(far_slots);
     for (int i = 0; i < TOKENS; i++) {
         tokens[i] = hide(far[i] = memset(allocate(TOKEN_SIZE), STAMP, TOKEN_SIZE));
@@ -54,7 +53,7 @@ static void check_moves(void) {
     require_tracking();
     cgc_collect_malloc();
     far_slots = add_ballast(allocate, LINKS, SLOTS_SIZE);
-    make_tokens();
+    make_tokens_and_twins();
     struct cgc_stats before = current_stats(), now = before;
     for (unsigned seed = 1; now.collections < before.collections + CYCLES; now = current_stats()) {
         size_t pauses = now.pauses;
@@ -68,7 +67,7 @@ static void check_moves(void) {
     CHECK_GE(now.pauses - before.pauses, 2 * CYCLES);
     int kept_twins = 0;
     for (int i = 0; i < TWINS; i++)
-        kept_twins += is_allocated(twins[i]);
+        kept_twins += twin_is_kept(twins[i]);
     CHECK_LE(kept_twins, TWINS / 4);
     for (int i = 0; i < TOKENS; i++)
         CHECK(is_intact(tokens[i]));
@@ -92,6 +91,14 @@ TEST_WITH(into_a_small_block, IN_SLICES) {
 
 TEST_WITH(into_a_large_block, IN_SLICES) {
     check_moves_into((char *)GC_malloc(LARGE_SIZE) + LARGE_SIZE / 2 - SLOTS_SIZE / 2);
+}
+
+TEST_WITH(into_a_small_typed_block, IN_SLICES) {
+    GC_word bitmap[TOKENS / GC_WORDSZ];
+    memset(bitmap, 0xff, sizeof bitmap);
+    GC_descr descriptor = GC_make_descriptor(bitmap, TOKENS);
+    keep_alive(GC_malloc_explicitly_typed(SLOTS_SIZE, 0));
+    check_moves_into(GC_malloc_explicitly_typed(SLOTS_SIZE, descriptor));
 }
 
 /* Its elements are longer than a bitmap descriptor reaches. */

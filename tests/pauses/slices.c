@@ -40,12 +40,12 @@ static void finish_cycle(void) {
 
 TEST(collecting_a_little_at_a_time_completes_a_cycle) {
     prepare();
-    hidden_pointer twin = new_block(1500);
+    hidden_pointer twin = new_block(TWIN_SIZE);
     size_t pauses = current_stats().pauses;
     open_cycle();
     finish_cycle();
     CHECK_GE(current_stats().pauses, pauses + 3);
-    CHECK(is_allocated(far_end) && !is_allocated(twin));
+    CHECK(is_allocated(far_end) && !twin_is_kept(twin));
     CHECK_EQ(GC_collect_a_little(), 0);
 }
 
@@ -75,7 +75,7 @@ TEST(idle_time_takes_the_place_of_pauses_in_allocation) {
     struct cgc_stats before = current_stats();
     CHECK_EQ(collect_for_microseconds(1000000), 0);
     CHECK_EQ(current_stats().pauses, before.pauses);
-    hidden_pointer twin = new_block(1500);
+    hidden_pointer twin = new_block(TWIN_SIZE);
     size_t frames_with_work_left = 0;
     while (GC_get_gc_no() == before.collections) {
         size_t pauses = current_stats().pauses;
@@ -85,7 +85,7 @@ TEST(idle_time_takes_the_place_of_pauses_in_allocation) {
         frames_with_work_left += collect_for_microseconds(500);
     }
     CHECK_GE(frames_with_work_left, 2);
-    CHECK(is_allocated(far_end) && !is_allocated(twin));
+    CHECK(is_allocated(far_end) && !twin_is_kept(twin));
 }
 
 TEST_WITH(allocation_keeps_the_heap_bounded, "CGC_PAUSE_MS=1") {
@@ -186,12 +186,12 @@ TEST(a_finalizer_that_runs_between_slices_finds_its_block_traced) {
     drop_finalizable_holders();
     GC_enable();
     size_t reclaimed = current_stats().reclaimed_bytes;
-    hidden_pointer twin = new_block(1500);
+    hidden_pointer twin = new_block(TWIN_SIZE);
     open_cycle();
     while (GC_collect_a_little())
         GC_invoke_finalizers();
     GC_invoke_finalizers();
-    CHECK(!is_allocated(twin));
+    CHECK(!twin_is_kept(twin));
     CHECK_LE(current_stats().reclaimed_bytes - reclaimed, 4 * KIB);
     for (int i = 0; i < MANY; i++)
         CHECK(is_intact(hide(kept[i])));
