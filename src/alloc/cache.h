@@ -3,6 +3,7 @@
 #ifndef CGC_ALLOC_CACHE_H
 #define CGC_ALLOC_CACHE_H
 
+#include "alloc/shelves.h"
 #include "heap/arena.h"
 
 /* Free malloc blocks of one class, as a stack with NULL at the bottom. Its top entry is kept in
@@ -11,7 +12,9 @@ struct block_stack {
     _Alignas(32) void *first;
     void **top;
     void **limit;
-    signed char trend; /* 1 if it last overflowed, -1 if it last ran out */
+    uint16_t capacity;
+    int16_t trend; /* how often in a row it has overflowed; below zero, run out */
+    bool has_long_array;
 };
 
 /* Up to this size the number of a class is its size in granules, and a span has several groups. */
@@ -34,6 +37,8 @@ struct cache {
     struct arena *arena;
     struct cache *next;
     bool in_use;
+    struct allowance allowance;
+    struct shelves shelves;
     void *blocks[];
 };
 

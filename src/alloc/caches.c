@@ -35,15 +35,16 @@ void caches_bypass_fast_paths(void) {
 static struct cache *create(void) {
     size_t blocks = 0;
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        blocks += 1 + stack_capacity(size_class);
+        blocks += 1 + first_capacity(size_class);
     struct cache *cache = meta_alloc(sizeof *cache + blocks * sizeof(void *));
     if (!cache)
         return NULL;
     void **next = cache->blocks;
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
         cache->stacks[size_class].top = next;
-        cache->stacks[size_class].limit = next + stack_capacity(size_class);
-        next += stack_capacity(size_class) + 1; /* `first` is put there during a flush */
+        cache->stacks[size_class].limit = next + first_capacity(size_class);
+        cache->stacks[size_class].capacity = (uint16_t)first_capacity(size_class);
+        next += first_capacity(size_class) + 1; /* `first` is put there during a flush */
     }
     cache->next = caches.first;
     STORE_RELEASE(caches.first, cache);
@@ -121,7 +122,7 @@ struct cache *cache_for_freeing(void) {
 bool block_is_cached(const struct block *block) {
     const struct span *span = block->span;
     if (span->size_class == 0)
-        return false;
+        return span->shelved;
     if (span->kind != KIND_MALLOC) {
         const struct cache *cache = own_cache ? own_cache : &no_cache;
         return cache_holds(cache, block);
@@ -133,8 +134,9 @@ bool block_is_cached(const struct block *block) {
         const struct block_stack *stack = &cache->stacks[span->size_class];
         if ((uintptr_t)LOAD_RELAXED(stack->first) == block->start)
             return true;
-        for (void **entry = stack_bottom(cache, span->size_class); entry < LOAD_RELAXED(stack->top);
-             entry++)
+        void **top = LOAD_RELAXED(stack->top), **bottom = stack_bottom(stack);
+        /* The two are of different arrays if the stack is just moving to a longer one. */
+        for (void **entry = bottom; top - bottom <= LONGEST_STACK && entry < top; entry++)
             if ((uintptr_t)*entry == block->start)
                 return true;
     }
@@ -157,8 +159,16 @@ static void visit_groups(slot_visitor *visit, const struct cache *cache, unsigne
     }
 }
 
+static void visit_shelves(slot_visitor *visit, const struct shelves *shelves) {
+    for (size_t pages = 0; shelves->room && pages < SHELF_COUNT; pages++)
+        for (size_t i = 0; i < SHELF_LENGTH; i++)
+            if (shelves->blocks[pages][i])
+                visit_slots(visit, (uintptr_t)shelves->blocks[pages][i], 1);
+}
+
 void caches_visit_slots(slot_visitor *visit) {
     for (struct cache *cache = caches.first; cache; cache = cache->next) {
+        visit_shelves(visit, &cache->shelves);
         for (size_t size_class = 1; cache->in_use && size_class < CLASS_COUNT; size_class++) {
             void **top = cache->stacks[size_class].top;
             for (void *block = cache->stacks[size_class].first; block; block = *--top)
@@ -176,7 +186,7 @@ void caches_drop_others(void) {
         /* Its thread may have been part-way through a change. */
         for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
             struct block_stack *stack = &cache->stacks[size_class];
-            if (stack->top > stack_bottom(cache, size_class) && stack->first == stack->top[-1])
+            if (stack->top > stack_bottom(stack) && stack->first == stack->top[-1])
                 stack->top--;
         }
         retire(cache);

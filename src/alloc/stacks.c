@@ -2,8 +2,12 @@
 #include "alloc/stacks.h"
 
 #include "base/options.h"
+#include "os/meta.h"
 
-enum { STACK_BYTES = 65536, LONGEST_STACK = 256, SHORTEST_STACK = 4 };
+enum { FIRST_STACK_BYTES = 65536, LONGEST_FIRST_STACK = 256, SHORTEST_STACK = 4 };
+enum { MOST_STACK_BYTES = 1 << 20 };
+/* A stack that overflows more often than this in a row would do so at any length. */
+enum { LONGEST_BURST = 16 };
 enum { LARGEST_ZEROED_INLINE = 128, LOOK_AHEAD = 4096 };
 
 static bool scrubbing;
@@ -12,9 +16,9 @@ void cache_start_scrubbing(void) {
     STORE_RELAXED(scrubbing, true);
 }
 
-size_t stack_capacity(size_t size_class) {
-    size_t fitting = STACK_BYTES / size_classes.of[size_class].size;
-    return min_size(max_size(fitting, SHORTEST_STACK), LONGEST_STACK);
+size_t first_capacity(size_t size_class) {
+    size_t fitting = FIRST_STACK_BYTES / size_classes.of[size_class].size;
+    return min_size(max_size(fitting, SHORTEST_STACK), LONGEST_FIRST_STACK);
 }
 
 /* The unused end of a span is at a multiple of the slot size too; a key there stops its `free`. */
@@ -78,17 +82,84 @@ static void **push_group(void **next, const struct slot_group *group) {
     return push_slots(next, group, KEYED);
 }
 
+static void shrink_stack(struct block_stack *stack, size_t length) {
+    void **kept = stack_bottom(stack) + length;
+    while (stack->top > kept) {
+        struct arena *arena = arena_numbered(page_of((uintptr_t)stack->first)->arena);
+        lock_acquire(&arena->lock);
+        *stack->top = stack->first;
+        stack->top = kept + arena_give_blocks(arena, kept + 1, (size_t)(stack->top - kept));
+        stack->first = *stack->top;
+        lock_release(&arena->lock);
+    }
+}
+
+/* Under a lock, like every change of several fields, so that no collector or fork sees half. */
+static void set_array(struct cache *cache, struct block_stack *stack, void **bottom,
+                      size_t capacity) {
+    lock_acquire(&cache->arena->lock);
+    stack->top = bottom + (stack->top - stack_bottom(stack));
+    stack->limit = bottom + capacity;
+    stack->capacity = (uint16_t)capacity;
+    lock_release(&cache->arena->lock);
+}
+
+/* The stack is empty. */
+static NEVER_INLINE void double_capacity(struct cache *cache, size_t size_class) {
+    struct block_stack *stack = &cache->stacks[size_class];
+    size_t size = size_classes.of[size_class].size, capacity = stack->capacity;
+    /* The array has one entry more, and a size just under a power of two. */
+    size_t most = min_size(LONGEST_STACK - 1, MOST_STACK_BYTES / size);
+    size_t added = min_size(capacity, most - capacity);
+    if (!added || !allowance_draw(&cache->allowance, added * size))
+        return;
+    void **bottom =
+        stack->has_long_array ? stack_bottom(stack) : meta_alloc((most + 1) * sizeof(void *));
+    stack->has_long_array = bottom;
+    if (bottom)
+        set_array(cache, stack, bottom, capacity + added);
+    else
+        allowance_repay(&cache->allowance, added * size);
+}
+
+static void reset_capacity(struct cache *cache, size_t size_class) {
+    struct block_stack *stack = &cache->stacks[size_class];
+    size_t capacity = stack->has_long_array ? first_capacity(size_class) : stack->capacity;
+    size_t added = stack->capacity - capacity;
+    if (!added)
+        return;
+    shrink_stack(stack, capacity);
+    set_array(cache, stack, stack_bottom(stack), capacity);
+    allowance_repay(&cache->allowance, added * size_classes.of[size_class].size);
+}
+
+static void repay_allowance(struct cache *cache) {
+    shelves_flush(&cache->shelves, &cache->allowance);
+    for (size_t size_class = 1; cache->allowance.used && size_class < CLASS_COUNT; size_class++)
+        reset_capacity(cache, size_class);
+}
+
+void cache_note_miss(struct cache *cache) {
+    allowance_note_trip(&cache->allowance);
+    if (UNLIKELY(allowance_is_recalled(&cache->allowance)))
+        repay_allowance(cache);
+}
+
 /* Half a stack leaves room either way. One that keeps going the same way moves nearly all. */
-static size_t batch_size(struct block_stack *stack, size_t size_class, signed char trend) {
-    size_t capacity = stack_capacity(size_class);
-    bool again = stack->trend == trend;
-    stack->trend = trend;
-    return again ? capacity - (capacity + 7) / 8 : capacity / 2;
+static size_t batch_size(struct block_stack *stack, int direction) {
+    size_t capacity = stack->capacity;
+    int run = stack->trend * direction;
+    stack->trend = (int16_t)(direction * (run <= 0 ? 1 : run + (run <= LONGEST_BURST)));
+    return run > 0 ? capacity - (capacity + 7) / 8 : capacity / 2;
 }
 
 bool cache_refill_stack(struct cache *cache, size_t size_class) {
     struct block_stack *stack = &cache->stacks[size_class];
-    size_t wanted = min_size(refill_count(cache, size_class), batch_size(stack, size_class, -1));
+    cache_note_miss(cache);
+    /* It wants back what it has just given away. */
+    if (stack->trend > 0 && stack->trend <= LONGEST_BURST)
+        double_capacity(cache, size_class);
+    size_t wanted = min_size(refill_count(cache, size_class), batch_size(stack, -1));
     struct arena *arena = cache->arena;
     struct slot_group groups[8];
     size_t count = 0, total = 0;
@@ -107,25 +178,18 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
     return total > 0;
 }
 
-static void shrink_stack(struct cache *cache, size_t size_class, size_t length) {
-    struct block_stack *stack = &cache->stacks[size_class];
-    void **kept = stack_bottom(cache, size_class) + length;
-    while (stack->top > kept) {
-        struct arena *arena = arena_numbered(page_of((uintptr_t)stack->first)->arena);
-        lock_acquire(&arena->lock);
-        *stack->top = stack->first;
-        stack->top = kept + arena_give_blocks(arena, kept + 1, (size_t)(stack->top - kept));
-        stack->first = *stack->top;
-        lock_release(&arena->lock);
-    }
-}
-
 void cache_make_room(struct cache *cache, size_t size_class) {
-    size_t count = batch_size(&cache->stacks[size_class], size_class, 1);
-    shrink_stack(cache, size_class, stack_capacity(size_class) - count);
+    struct block_stack *stack = &cache->stacks[size_class];
+    allowance_note_trip(&cache->allowance);
+    if (stack->trend >= LONGEST_BURST)
+        reset_capacity(cache, size_class);
+    shrink_stack(stack, stack->capacity - batch_size(stack, 1));
 }
 
 void cache_flush_stacks(struct cache *cache) {
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        shrink_stack(cache, size_class, 0);
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        shrink_stack(&cache->stacks[size_class], 0);
+        cache->stacks[size_class].trend = 0;
+    }
+    repay_allowance(cache);
 }

@@ -66,14 +66,19 @@ static ALWAYS_INLINE bool cache_free(struct cache *cache, void *block) {
 
 /* Fills an empty stack. False when memory is out. */
 bool cache_refill_stack(struct cache *cache, size_t size_class);
-/* Return part of a full stack to the arenas, or all of every stack. */
+/* Return part of a full stack to the arenas, or every malloc block of the cache. */
 void cache_make_room(struct cache *cache, size_t size_class);
 void cache_flush_stacks(struct cache *cache);
 
-/* How many blocks a stack holds when full. */
-size_t stack_capacity(size_t size_class);
-static inline void **stack_bottom(const struct cache *cache, size_t size_class) {
-    return cache->stacks[size_class].limit - stack_capacity(size_class);
+/* For an allocation that goes to the heap. If that has grown, the cache returns to its first size.
+ */
+void cache_note_miss(struct cache *cache);
+
+enum { LONGEST_STACK = 2048 };
+/* How many blocks a stack holds until it grows. */
+size_t first_capacity(size_t size_class);
+static inline void **stack_bottom(const struct block_stack *stack) {
+    return stack->limit - stack->capacity;
 }
 /* From now on, zero malloc slots as they enter a cache, so that old contents keep nothing alive. */
 void cache_start_scrubbing(void);

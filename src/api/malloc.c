@@ -154,7 +154,9 @@ EXPORT void *memalign(size_t alignment, size_t size) {
         errno = EINVAL;
         return NULL;
     }
-    return malloc_slowly(size, (size_t)2 << highest_bit(alignment - 1), false);
+    alignment = (size_t)2 << highest_bit(alignment - 1);
+    void *block = cached_block(aligned_size(size, alignment));
+    return LIKELY(block) ? block : malloc_slowly(size, alignment, false);
 }
 
 EXPORT void *aligned_alloc(size_t alignment, size_t size) __attribute__((alias("memalign")));
@@ -162,9 +164,12 @@ EXPORT void *aligned_alloc(size_t alignment, size_t size) __attribute__((alias("
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size) {
     if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
         return EINVAL;
-    int saved_errno = errno;
-    void *block = malloc_slowly(size, alignment, false);
-    errno = saved_errno;
+    void *block = cached_block(aligned_size(size, alignment));
+    if (UNLIKELY(!block)) {
+        int saved_errno = errno;
+        block = malloc_slowly(size, alignment, false);
+        errno = saved_errno;
+    }
     if (block)
         *result = block;
     return block ? 0 : ENOMEM;

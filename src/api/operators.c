@@ -10,6 +10,7 @@
 #include "alloc/stacks.h"
 #include "api/guest.h"
 #include "base/log.h"
+#include "collect/allocate.h"
 #include "os/symbols.h"
 
 typedef void *operator_function(uintptr_t first, uintptr_t second, uintptr_t third);
@@ -133,7 +134,10 @@ static ALWAYS_INLINE void *make(uintptr_t size, uintptr_t second, uintptr_t thir
 
 static ALWAYS_INLINE void *make_aligned(uintptr_t size, uintptr_t alignment, uintptr_t third,
                                         enum operator_id id) {
-    return make_slowly(size, alignment, third, id, alignment);
+    void *block = LIKELY(LOAD_RELAXED(operators.is_plain))
+                      ? cached_block(aligned_size(size, alignment))
+                      : NULL;
+    return LIKELY(block) ? block : make_slowly(size, alignment, third, id, alignment);
 }
 
 static ALWAYS_INLINE void *unmake(uintptr_t pointer, uintptr_t second, uintptr_t third,

@@ -19,18 +19,6 @@
 
 #define GIANT_SIZE MEGABYTES(32)
 
-/* A span starts on a page, so its slots are as aligned as their size. */
-static size_t aligned_size(size_t size, size_t alignment) {
-    if (alignment <= GRANULE)
-        return size;
-    if (alignment > HEAP_PAGE_SIZE)
-        return max_size(size, LARGEST_SMALL_SIZE + 1);
-    size = align_up(max_size(size, 1), alignment);
-    while (size <= LARGEST_SMALL_SIZE && size_classes.of[class_for(size)].size % alignment)
-        size += alignment;
-    return size;
-}
-
 static void *take_small(unsigned kind, size_t size, bool zeroed) {
     struct cache *cache = cache_open();
     if (!cache)
@@ -50,12 +38,28 @@ static void *take_small(unsigned kind, size_t size, bool zeroed) {
     return block;
 }
 
+static void *take_shelved(struct cache *cache, size_t size, bool zeroed) {
+    void *block = shelves_take(&cache->shelves, &cache->allowance, size);
+    if (!block)
+        cache_note_miss(cache);
+    else if (zeroed)
+        memset(block, 0, heap.spans[page_of((uintptr_t)block)->first_page].slot_size);
+    return block;
+}
+
+/* Modes that must see every call go without. */
+static bool uses_shelves(unsigned kind) {
+    return kind == KIND_MALLOC && !runtime.counts_calls && (own_cache || cache_for_freeing());
+}
+
 static void *take(unsigned kind, size_t size, size_t alignment, bool zeroed) {
     if (size <= LARGEST_SMALL_SIZE)
         return take_small(kind, size, zeroed);
     /* Old contents matter only once a cycle has reclaimed something; see cache_start_scrubbing. */
     zeroed |= kinds[kind].zeroed || (kind == KIND_MALLOC && totals.reclaimed[POOL_MALLOC]);
-    return large_allocate(kind, size, alignment, zeroed, kind != KIND_MALLOC);
+    bool may_be_shelved = alignment <= HEAP_PAGE_SIZE && uses_shelves(kind);
+    void *block = may_be_shelved ? take_shelved(own_cache, size, zeroed) : NULL;
+    return block ? block : large_allocate(kind, size, alignment, zeroed, kind != KIND_MALLOC);
 }
 
 static NEVER_INLINE void *take_after_collecting(unsigned kind, size_t size, size_t alignment,
@@ -127,7 +131,9 @@ void release(const struct block *block) {
     else if (span->kind != KIND_MALLOC)
         STORE_RELAXED(*freed, LOAD_RELAXED(*freed) + block->size);
     if (span->size_class == 0) {
-        large_free(span, (void *)block->start);
+        void *start = (void *)block->start;
+        if (!uses_shelves(span->kind) || !shelves_put(&own_cache->shelves, span, start))
+            large_free(span, start);
         return;
     }
     struct cache *cache = cache_for_freeing();

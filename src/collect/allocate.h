@@ -4,6 +4,19 @@
 
 #include "heap/heap.h"
 
+/* The size to ask for, to get a block that is aligned to a power of two. A span starts on a page,
+   so its slots are as aligned as their size. */
+static inline size_t aligned_size(size_t size, size_t alignment) {
+    if (alignment <= GRANULE)
+        return size;
+    if (alignment > HEAP_PAGE_SIZE || size > LARGEST_SMALL_SIZE)
+        return max_size(size, LARGEST_SMALL_SIZE + 1);
+    size = align_up(max_size(size, 1), alignment);
+    while (size <= LARGEST_SMALL_SIZE && size_classes.of[class_for(size)].size & (alignment - 1))
+        size += alignment;
+    return size;
+}
+
 /* Collects first if a cycle is due, and again before it gives up with NULL and ENOMEM. `alignment`
    is a power of two. A kind that asks to be zeroed always is. */
 void *allocate_aligned(unsigned kind, size_t size, size_t alignment, bool zeroed);

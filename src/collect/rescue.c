@@ -110,6 +110,8 @@ static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
 /* Of every kind: a malloc pointer may sit in a pointer-free block. Cached slots are left out,
    since what a freed block held must keep nothing alive. */
 static void queue_marked_blocks(struct marker *marker, struct span *span) {
+    if (span->shelved)
+        return;
     slot_bits marked;
     bool has_keys = span->kind == KIND_MALLOC && span->size_class && !span->guarded;
     for (size_t word = 0; word < span_words(span); word++) {

@@ -44,6 +44,7 @@ struct span {
     bool guarded;      /* the program made part of it unreadable */
     bool recycled;     /* its pages still hold what their last owners left */
     bool padded;       /* its one block ends before it does; see large.h */
+    bool shelved;      /* its large block is free, in a thread's cache */
     size_t slot_size;
     uint64_t *notes; /* see block_note */
     /* Slots that are handed out, or held by a thread's cache. */

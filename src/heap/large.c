@@ -15,8 +15,7 @@ static bool is_padded(unsigned kind, size_t size) {
 }
 
 static size_t pages_for(unsigned kind, size_t size) {
-    size += is_padded(kind, size) ? GRANULE : 0;
-    return align_up(max_size(size, 1), HEAP_PAGE_SIZE) >> HEAP_PAGE_SHIFT;
+    return whole_pages(size + (is_padded(kind, size) ? GRANULE : 0));
 }
 
 /* A kind's own scanner must never see old contents, so it is zeroed before a cycle can start. */

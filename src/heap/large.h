@@ -15,6 +15,10 @@ static inline size_t usable_size(const struct block *block) {
     return block->size - (block->span->padded ? GRANULE : 0);
 }
 
+static inline size_t whole_pages(size_t size) {
+    return align_up(max_size(size, 1), HEAP_PAGE_SIZE) >> HEAP_PAGE_SHIFT;
+}
+
 /* NULL when memory is out. `dense` is as for page_runs_take. */
 void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, bool dense);
 /* Makes the block at least `size` long without moving it, if the pages after it allow. */
