@@ -117,7 +117,8 @@ void GC_gcollect_and_unmap(void);
 /* Makes GC_gcollect do the same. */
 void GC_set_force_unmap_on_gcollect(int enabled);
 int GC_get_force_unmap_on_gcollect(void);
-/* Collects if a cycle is due. Returns 0 when no work is left. */
+/* Collects if a cycle is due; in incremental mode, runs one slice of a cycle that is open or will
+   soon be due. Returns 0 when no work is left. */
 int GC_collect_a_little(void);
 
 /* Asked under the lock whether to give up a cycle. */
@@ -162,8 +163,9 @@ GC_word GC_get_non_gc_bytes(void);
 void GC_set_allocd_bytes_per_finalizer(GC_word bytes);
 GC_word GC_get_allocd_bytes_per_finalizer(void);
 
-/* Incremental collection. GC_is_incremental_mode tells whether the request was granted; the
-   other settings matter only if it was. */
+/* Incremental collection, in slices as long as the time limit, or 5 ms if none has been set.
+   GC_is_incremental_mode tells whether the request was granted. The settings after the time limit
+   are hints: the kernel tracks writes, and pacing is automatic. */
 
 void GC_enable_incremental(void);
 int GC_is_incremental_mode(void);
