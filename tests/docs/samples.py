@@ -16,7 +16,6 @@ from pathlib import Path
 
 SOURCE = Path(os.environ.get("SOURCE", Path(__file__).parents[2])).resolve()
 BUILD = Path(os.environ.get("BUILD", ".")).resolve()
-sys.dont_write_bytecode = True
 sys.path.insert(0, str(SOURCE / "bench"))
 
 from runner import main as bench  # noqa: E402
