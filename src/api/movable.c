@@ -77,8 +77,9 @@ static NEVER_INLINE void *new_slowly(const cgc_layout *layout, size_t size) {
     }
     if (kind != layouts.labelled_kind) {
         if (!layout->element.size && size <= LARGEST_SMALL_SIZE &&
-            !LOAD_RELAXED(layout->direct_kind))
-            STORE_RELEASE(((cgc_layout *)layout)->direct_kind, kind);
+            !LOAD_RELAXED(layout->group_offset))
+            STORE_RELAXED(((cgc_layout *)layout)->group_offset,
+                          offsetof(struct cache, groups[kind][class_for(size)]));
         return take_block(kind, size);
     }
     char *object = take_block(kind, saturating_add(size, sizeof layout->label));
@@ -98,8 +99,9 @@ static NEVER_INLINE void *new_fixed_slowly(const cgc_layout *layout) {
 }
 
 EXPORT LINE_ALIGNED void *cgc_new(const cgc_layout *layout) {
-    unsigned kind = LIKELY(layout) ? LOAD_ACQUIRE(layout->direct_kind) : 0;
-    void *object = LIKELY(kind) ? cache_take(fast_cache, kind, layout->head.size) : NULL;
+    size_t offset = LIKELY(layout) ? LOAD_RELAXED(layout->group_offset) : 0;
+    struct slot_group *group = (struct slot_group *)((char *)fast_cache + offset);
+    void *object = LIKELY(offset) ? group_take(group, group->size) : NULL;
     return LIKELY(object) ? object : new_fixed_slowly(layout);
 }
 

@@ -17,8 +17,9 @@ struct layout_part {
 enum layout_sort { LAYOUT_NO_POINTERS, LAYOUT_ALL_POINTERS, LAYOUT_MIXED };
 
 struct cgc_layout {
-    /* The kind for cgc_new's fast path, and for an object of each size class; 0 until known. */
-    uint8_t direct_kind, kinds[CLASS_COUNT];
+    /* Both are 0 until known. */
+    uint32_t group_offset;      /* of the slots for cgc_new's fast path, in any thread's cache */
+    uint8_t kinds[CLASS_COUNT]; /* for an object of each size class */
     uint8_t sort;
     struct layout_part head, element; /* the element's size is 0 unless it is an array's */
     size_t label;                     /* 1 + its index in layouts.labelled, or 0 */
