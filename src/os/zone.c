@@ -80,8 +80,8 @@ bool region_grow(enum region region, size_t size) {
 
 bool region_set_executable(enum region region, bool executable) {
     int saved_errno = errno, extra = executable ? PROT_EXEC : 0;
-    bool done =
-        mprotect(region_start(region), zone.mapped[region], PROT_READ | PROT_WRITE | extra) == 0;
+    bool done = !zone.mapped[region] || mprotect(region_start(region), zone.mapped[region],
+                                                 PROT_READ | PROT_WRITE | extra) == 0;
     if (done)
         zone.extra_access[region] = extra;
     errno = saved_errno;

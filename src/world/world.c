@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "alloc/caches.h"
+#include "os/emulator.h"
 #include "os/proc.h"
 #include "os/zone.h"
 #include "world/resume.h"
@@ -165,7 +166,7 @@ static bool enlist(pid_t id, bool inert) {
 
 static bool request_stop(void *unused, pid_t id) {
     (void)unused;
-    return enlist(id, false);
+    return enlist(id, is_emulators_thread(id));
 }
 
 static bool thread_exists(pid_t id) {

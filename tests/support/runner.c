@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { HANG_SECONDS = 120 };
+enum { HANG_SECONDS = 120, EMULATION_SLOWDOWN = 10 };
 
 static struct check_case *cases;
 static struct check_case **cases_end = &cases;
@@ -62,7 +62,7 @@ static bool run_in_child(const struct check_case *test, const char *program) {
 
     int status;
     signal(SIGALRM, kill_hung_case);
-    alarm(HANG_SECONDS);
+    alarm(HANG_SECONDS * (getenv("EMULATOR") ? EMULATION_SLOWDOWN : 1));
     CHECK_EQ(waitpid(running, &status, 0), running);
     alarm(0);
     signal(SIGALRM, SIG_DFL);

@@ -165,7 +165,7 @@ static void *move_bottom(void *base) {
 
 TEST(the_stack_bottom_can_be_read_and_moved) {
     GC_init();
-    struct GC_stack_base base, moved = {__builtin_frame_address(0)};
+    struct GC_stack_base base, moved = {__builtin_dwarf_cfa()};
     CHECK(GC_get_my_stackbottom(&base));
     CHECK(base.mem_base == GC_stackbottom && GC_stackbottom > (char *)&base);
     GC_call_with_alloc_lock(move_bottom, &moved);
