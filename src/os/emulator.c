@@ -13,20 +13,21 @@
 
 enum { PATH_BYTES = 256 };
 
-static bool read_link(const char *link, char *path) {
+/* Empty on failure. */
+static void read_link(const char *link, char *path) {
     ssize_t length = readlink(link, path, PATH_BYTES - 1);
     path[length > 0 ? length : 0] = '\0';
-    return length > 0;
 }
 
-/* It answers for /proc/self itself, and passes /proc/thread-self on to the kernel. */
+/* It answers for /proc/self itself, or fails to after chdir, and passes /proc/thread-self on to the
+ * kernel. */
 static NEVER_INLINE bool has_two_executables(void) {
     char kernels[PATH_BYTES], programs[PATH_BYTES];
     int saved_errno = errno;
-    bool has_two = read_link("/proc/thread-self/exe", kernels) && strstr(kernels, "/qemu-") &&
-                   read_link("/proc/self/exe", programs) && strcmp(kernels, programs) != 0;
+    read_link("/proc/thread-self/exe", kernels);
+    read_link("/proc/self/exe", programs);
     errno = saved_errno;
-    return has_two;
+    return strstr(kernels, "/qemu-") && strcmp(kernels, programs) != 0;
 }
 
 bool is_emulated(void) {

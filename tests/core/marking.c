@@ -89,8 +89,8 @@ TEST_WITH(a_child_gets_markers_of_its_own, "CGC_MARKERS=3") {
     if (child == 0) {
         collect();
         collect();
+        CHECK_EQ(thread_count(), 3); /* at once, since idle markers end */
         check_table();
-        CHECK_EQ(thread_count(), 3);
         _exit(0);
     }
     int status;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define LIMIT (64 * MIB)
 
@@ -96,5 +97,5 @@ TEST(large_blocks_that_are_hardly_touched_stay_small) {
         held[i] = malloc(256 * KIB);
         *(char *)held[i] = 1;
     }
-    CHECK_LE(resident_bytes(), 32 * MIB);
+    CHECK_LE(resident_bytes(), 24 * MIB + 2000 * (size_t)getpagesize());
 }
