@@ -10,13 +10,11 @@
 #include "heap/usage.h"
 #include "os/proc.h"
 
-enum {
-    LEAST_PERCENT = 40,
-    MOST_PERCENT = 120,
-    MOST_THREADED_PERCENT = 180,
-    BALANCE = 12000,
-    DEFAULT_DIVISOR = 3
-};
+/* Room, in percent of the work of a cycle. One that holds up many threads may buy more. */
+enum { LEAST_PERCENT = 30, MOST_PERCENT = 75, MOST_THREADED_PERCENT = 130 };
+enum { DEFAULT_DIVISOR = 3 };
+/* What a percent more memory must save, in percent of the time. */
+#define MEMORY_PRICE 0.7
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
@@ -25,7 +23,6 @@ enum { MOST_MINORS = 24, MOST_FULLS_OWED = 15 };
 
 #define LEAST_GC_GROWTH MEGABYTES(1)
 #define LEAST_MALLOC_GROWTH MEGABYTES(64)
-#define SMALL_GC_HEAP MEGABYTES(8)
 /* Arenas report their counts in steps of about this. */
 #define LEAST_GAP KILOBYTES(32)
 #define AUDIT_INTERVAL KILOBYTES(256)
@@ -39,7 +36,9 @@ static struct {
 static struct {
     size_t limit;
     size_t room; /* that its cycles have opened in all */
-    uint64_t cost_ns;
+    size_t first_room;
+    uint64_t cost_ns, first_cost_ns;
+    double ns_per_work; /* of the full cycle that began it */
     size_t minors;
     size_t penalty, fulls_owed; /* periods to go without minor cycles, after one did not pay */
     bool minor, minor_is_next, requested;
@@ -107,50 +106,65 @@ bool pacer_begin_gc(bool automatic, bool may_be_minor) {
     return period.minor;
 }
 
-/* Room is worth most where collecting takes most of the time. The best trade of memory for time
-   goes with the square root of that share. A cycle that holds up many threads may buy more. */
-static size_t growth_percent(size_t work, uint64_t cost_ns) {
-    if (options.growth)
-        return min_size(options.growth, 100000);
-    /* The program's time to allocate as much again. */
-    double program_ns = period.program_ns / (double)max_size(period.allocated, 1) * (double)work;
-    size_t most = allocating_threads() > 2 ? MOST_THREADED_PERCENT : MOST_PERCENT;
-    size_t percent = LEAST_PERCENT;
-    while (percent < most && (double)(percent * percent) * program_ns < BALANCE * (double)cost_ns)
-        percent += 5;
-    return percent;
-}
-
-/* A small heap in a larger process is paced as if it were a fifth of the rest: that room barely
-   shows, and each cycle has a fixed cost that grows with the process. */
-static size_t least_work(void) {
-    static size_t least, periods;
+/* What the process holds besides the heap. */
+static size_t other_memory(void) {
+    static size_t other, periods;
     if (periods++ % 8 == 0) {
         size_t resident = proc_resident_bytes();
-        least =
-            min_size((resident - min_size(page_runs_held_bytes(), resident)) / 5, SMALL_GC_HEAP);
+        other = resident - min_size(page_runs_held_bytes(), resident);
     }
-    return least;
+    return other;
+}
+
+/* What the next cycles should cost on average. One slow cycle is taken for an accident, and minor
+   cycles for as much of a saving as they were last time. */
+static double expected_cost_ns(size_t work, uint64_t cost_ns) {
+    double now = (double)cost_ns / (double)max_size(work, 1), before = period.ns_per_work;
+    double saving = (double)period.cost_ns * (double)period.first_room /
+                    ((double)period.first_cost_ns * (double)period.room + 1);
+    period.ns_per_work = now;
+    return (before > 0 && before < now ? before : now) * (double)work *
+           (saving > 0 && saving < 1 ? saving : 1);
+}
+
+/* Room is added while it is worth its price. What a percent more memory saves is the cycles' share
+   of the time, divided by the room's share of the process's memory. */
+static size_t best_room(size_t live, size_t work, uint64_t cost_ns) {
+    if (options.growth)
+        return work / 100 * min_size(options.growth, 100000);
+    double ns_per_byte = period.program_ns / (double)max_size(period.allocated, 1);
+    double cycle_ns = expected_cost_ns(work, cost_ns);
+    size_t percent = allocating_threads() > 2 ? MOST_THREADED_PERCENT : MOST_PERCENT;
+    size_t other = other_memory(), most = max_size(work, other / 2) / 100 * percent;
+    size_t room = max_size(work / 100 * LEAST_PERCENT, LEAST_GC_GROWTH);
+    while (room < most && cycle_ns * (double)(other + live + room) >
+                              MEMORY_PRICE * (double)room * (cycle_ns + ns_per_byte * (double)room))
+        room += room / 32;
+    return room;
+}
+
+/* Memory that the heap needed lately costs nothing at the peak, and a little less room than is best
+   costs next to no time. So the limit does not follow every swing of the live data. */
+static size_t next_limit(size_t live, size_t growth) {
+    size_t best = live + growth, last = period.requested ? 0 : period.limit;
+    if (last > best)
+        return max_size(best, min_size(last - last / 32, live + 3 * growth));
+    return last >= best - growth / 4 ? last : best;
 }
 
 static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes,
                          uint64_t cost_ns) {
     /* Pointer-free blocks cost less to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
-    work = max_size(work, least_work());
-    size_t growth = work / 100 * growth_percent(work, cost_ns) * DEFAULT_DIVISOR / pacer_divisor();
+    size_t growth = best_room(live, work, cost_ns) * DEFAULT_DIVISOR / pacer_divisor();
     period.program_ns /= 2;
     period.allocated /= 2;
     size_t allocated = period.bytes_before - min_size(period.bytes_after, period.bytes_before);
     /* While most new blocks survive, a minor cycle would free nothing. */
     bool growing = live > period.bytes_after + allocated / 2;
-    growth = max_size(growth, LEAST_GC_GROWTH);
-    /* When live data swings, room that the heap needed lately costs nothing at the peak. */
-    size_t recent =
-        period.requested ? 0 : min_size(period.limit - period.limit / 16, live + 3 * growth);
-    period.limit = max_size(max_size(live + growth, recent), pacer.floor);
-    period.cost_ns = cost_ns;
-    period.room = period.limit - live;
+    period.limit = max_size(next_limit(live, max_size(growth, LEAST_GC_GROWTH)), pacer.floor);
+    period.cost_ns = period.first_cost_ns = cost_ns;
+    period.room = period.first_room = period.limit - live;
     period.minors = 0;
     period.minor_is_next = !growing && period.fulls_owed == 0;
     period.fulls_owed -= period.fulls_owed > 0;

@@ -132,16 +132,36 @@ static bool any_is_unreached(const struct targets *targets, size_t count) {
 
 /* Both leave mark_bits 0 for the blocks that were marked already. */
 
-/* By the byte, because neighbours in one word would each wait for the one before. */
-static void take_marks_alone(struct targets *targets, size_t count) {
+static ALWAYS_INLINE void take_byte(uint8_t *unreached, struct targets *targets, size_t i) {
+    uint8_t *place = &unreached[targets->mark_bytes[i]];
+    unsigned before = *place, taken = before & targets->mark_bits[i];
+    *place = (uint8_t)(before ^ taken);
+    targets->mark_bits[i] = (uint8_t)taken;
+}
+
+/* By the byte, because neighbours in one word would each wait for the one before. For the same
+   reason, where most blocks are marked already those are weeded out first, with no write. */
+static void take_marks_alone(struct marker *marker, size_t count) {
     uint8_t *unreached = (uint8_t *)heap.unreached;
+    struct targets *targets = &marker->targets;
+    size_t fresh = 0;
+    if (marker->finds_mostly_marked) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        uint8_t *place = &unreached[targets->mark_bytes[i]];
-        unsigned before = *place, taken = before & targets->mark_bits[i];
-        *place = (uint8_t)(before ^ taken);
-        targets->mark_bits[i] = (uint8_t)taken;
+        for (size_t i = 0; i < count; i++) {
+            marker->scratch[fresh] = i;
+            fresh += (targets->mark_bits[i] &= unreached[targets->mark_bytes[i]]) != 0;
+        }
+        for (size_t i = 0; i < fresh; i++)
+            take_byte(unreached, targets, marker->scratch[i]);
+    } else {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
+            take_byte(unreached, targets, i);
+        /* A sample is enough. */
+        for (size_t i = 0; i < count; i += 8)
+            fresh += targets->mark_bits[i] ? 8 : 0;
     }
+    marker->finds_mostly_marked = 4 * fresh < count;
 }
 
 /* Returns the end of the evicted marks. */
@@ -177,7 +197,7 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     if (marker->shares_marks)
         evicted_end = take_marks_shared(marker, count, evicted);
     else
-        take_marks_alone(&marker->targets, count);
+        take_marks_alone(marker, count);
     backlog_make_room(marker, count);
     struct words *first = work_of(marker) + marker->work.count;
     struct words *end = lookup->collect(heap.start, &marker->targets, count, first);

@@ -45,9 +45,10 @@ struct marker {
     size_t scanned_bytes;
     size_t just_queued; /* by the last batch */
     range_visitor *diverted;
-    bool shares_marks;  /* other markers may be running */
-    bool overflowed;    /* some marked blocks were dropped from `work` unscanned */
-    bool has_rescanned; /* to make up for that, in this cycle */
+    bool finds_mostly_marked; /* in the last batch */
+    bool shares_marks;        /* other markers may be running */
+    bool overflowed;          /* some marked blocks were dropped from `work` unscanned */
+    bool has_rescanned;       /* to make up for that, in this cycle */
     word_filter *filter;
     const struct block_lookup *lookup; /* or NULL */
     struct words batch[BATCH_PIECES];
