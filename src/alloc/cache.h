@@ -101,9 +101,11 @@ static inline bool cache_holds(const struct cache *cache, const struct block *bl
     uint64_t mask = group->mask & -(uint64_t)(group->base == base);
     if (span->size_class < TINY_CLASSES) {
         const struct slot_reserve *reserve = &cache->reserves[span->kind][span->size_class];
-        size_t offset = base - reserve->base, group_bytes = 64 * block->size;
-        if (offset < RESERVED_GROUPS * group_bytes && offset % group_bytes == 0)
-            mask |= reserve->masks[offset / group_bytes];
+        size_t offset = base - reserve->base;
+        if (offset < RESERVED_GROUPS * 64 * block->size) {
+            size_t number = offset * size_classes.of[span->size_class].reciprocal >> 38;
+            mask |= number * 64 * block->size == offset ? reserve->masks[number] : 0;
+        }
     }
     return mask >> (block->slot % 64) & 1;
 }

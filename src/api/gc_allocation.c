@@ -8,6 +8,7 @@
 #include "api/boehm/layer.h"
 #include "collect/allocate.h"
 #include "collect/layout.h"
+#include "collect/totals.h"
 
 static NEVER_INLINE void *allocate_or_fail(unsigned kind, size_t size) {
     boehm_start();
@@ -38,14 +39,31 @@ EXPORT void *GC_malloc_uncollectable(size_t size) {
     return gc_allocate(KIND_UNCOLLECTABLE, size);
 }
 
+/* Finds a small block of the two usual kinds, which is in use, where nothing counts the calls. */
+static ALWAYS_INLINE bool find_usual_block(const void *pointer, struct block *block) {
+    return fast_cache == own_cache && heap_find_block((uintptr_t)pointer, block) &&
+           block->start == (uintptr_t)pointer && block->span->kind <= KIND_NORMAL &&
+           block->span->size_class && !cache_holds(own_cache, block);
+}
+
+static ALWAYS_INLINE void free_usual_block(const struct block *block) {
+    size_t *freed = &totals.freed[POOL_COLLECTED];
+    STORE_RELAXED(*freed, LOAD_RELAXED(*freed) + block->size);
+    if (!cache_put(own_cache, block))
+        slot_free(block);
+}
+
 EXPORT void GC_free(void *pointer) {
-    if (pointer) {
+    struct block usual;
+    if (find_usual_block(pointer, &usual)) {
+        free_usual_block(&usual);
+    } else if (pointer) {
         struct block block = block_at(pointer, "GC_free");
         release(&block);
     }
 }
 
-EXPORT void *GC_realloc(void *pointer, size_t size) {
+static NEVER_INLINE void *resize(void *pointer, size_t size) {
     if (!pointer)
         return gc_allocate(KIND_NORMAL, size);
     struct block block = block_at(pointer, "GC_realloc");
@@ -65,6 +83,18 @@ EXPORT void *GC_realloc(void *pointer, size_t size) {
     if (zeroed && size < block.size)
         memset(resized + size, 0, min_size(GC_size(resized), block.size) - size);
     return resized;
+}
+
+EXPORT void *GC_realloc(void *pointer, size_t size) {
+    struct block block;
+    void *larger;
+    if (size >= LARGEST_SMALL_SIZE || !find_usual_block(pointer, &block) ||
+        padded(size) <= block.size ||
+        !(larger = cache_take(own_cache, block.span->kind, padded(size))))
+        return resize(pointer, size);
+    memcpy(larger, pointer, block.size);
+    free_usual_block(&block);
+    return larger;
 }
 
 EXPORT char *GC_strdup(const char *text) {

@@ -205,7 +205,8 @@ void pacer_plan_gc(void) {
     STORE_RELAXED(totals.allocated_at_last_cycle,
                   totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE));
     /* A cycle in slices starts early, since the heap grows while it runs. */
-    size_t early = cycle.interrupted ? (period.limit - min_size(period.bytes_after, period.limit)) / 5 : 0;
+    size_t early =
+        cycle.interrupted ? (period.limit - min_size(period.bytes_after, period.limit)) / 5 : 0;
     size_t used = pool_bytes(POOL_COLLECTED) + early;
     plan(POOL_COLLECTED, period.limit - min_size(used, period.limit), period.scanned_bytes);
 }

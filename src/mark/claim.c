@@ -79,7 +79,7 @@ void publish_marks(struct marker *marker) {
 /* Returns those of the bits that this marker had not noted. */
 static ALWAYS_INLINE unsigned note_marks(struct pending_marks *pending, size_t byte, unsigned bits,
                                          struct evicted_marks **end) {
-    if (UNLIKELY((pending->words[byte / 8 % PENDING_WORDS] ^ byte / 8) * bits != 0))
+    if (UNLIKELY(pending->words[byte / 8 % PENDING_WORDS] != byte / 8))
         *end = evict(pending, byte / 8, *end);
     uint8_t *place = (uint8_t *)pending->bits + byte % sizeof pending->bits;
     unsigned before = *place;
@@ -110,6 +110,18 @@ static void locate_plainly(const struct block_table *table, struct targets *targ
     }
 }
 
+static size_t weed_plainly(const uint8_t *bitmap, struct targets *targets, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t bits = targets->mark_bits[i] & LOAD_RELAXED(bitmap[targets->mark_bytes[i]]);
+        targets->words[kept] = targets->words[i];
+        targets->mark_bytes[kept] = targets->mark_bytes[i];
+        targets->mark_bits[kept] = bits;
+        kept += bits != 0;
+    }
+    return kept;
+}
+
 static struct words *collect_plainly(uintptr_t start, struct targets *targets, size_t count,
                                      struct words *contents) {
     for (size_t i = 0; i < count; i++) {
@@ -132,47 +144,22 @@ static bool any_is_unreached(const struct targets *targets, size_t count) {
 
 /* Both leave mark_bits 0 for the blocks that were marked already. */
 
-static ALWAYS_INLINE void take_byte(uint8_t *unreached, struct targets *targets, size_t i) {
-    uint8_t *place = &unreached[targets->mark_bytes[i]];
-    unsigned before = *place, taken = before & targets->mark_bits[i];
-    *place = (uint8_t)(before ^ taken);
-    targets->mark_bits[i] = (uint8_t)taken;
-}
-
-/* By the byte, because neighbours in one word would each wait for the one before. For the same
-   reason, where most blocks are marked already those are weeded out first, with no write. */
-static void take_marks_alone(struct marker *marker, size_t count) {
+/* By the byte, because neighbours in one word would each wait for the one before. */
+static void take_marks_alone(struct targets *targets, size_t count) {
     uint8_t *unreached = (uint8_t *)heap.unreached;
-    struct targets *targets = &marker->targets;
-    size_t fresh = 0;
-    if (marker->finds_mostly_marked) {
 #pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++) {
-            marker->scratch[fresh] = i;
-            fresh += (targets->mark_bits[i] &= unreached[targets->mark_bytes[i]]) != 0;
-        }
-        for (size_t i = 0; i < fresh; i++)
-            take_byte(unreached, targets, marker->scratch[i]);
-    } else {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            take_byte(unreached, targets, i);
-        /* A sample is enough. */
-        for (size_t i = 0; i < count; i += 8)
-            fresh += targets->mark_bits[i] ? 8 : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *place = &unreached[targets->mark_bytes[i]];
+        unsigned before = *place, taken = before & targets->mark_bits[i];
+        *place = (uint8_t)(before ^ taken);
+        targets->mark_bits[i] = (uint8_t)taken;
     }
-    marker->finds_mostly_marked = 4 * fresh < count;
 }
 
 /* Returns the end of the evicted marks. */
 static struct evicted_marks *take_marks_shared(struct marker *marker, size_t count,
                                                struct evicted_marks *evicted) {
-    const uint8_t *unreached = (const uint8_t *)heap.unreached;
     struct targets *targets = &marker->targets;
-    /* With no branch, so that the waits for other processors' caches overlap. */
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        targets->mark_bits[i] &= LOAD_RELAXED(unreached[targets->mark_bytes[i]]);
 #pragma GCC unroll 2
     for (size_t i = 0; i < count; i++)
         targets->mark_bits[i] = (uint8_t)note_marks(&marker->pending, targets->mark_bytes[i],
@@ -180,8 +167,16 @@ static struct evicted_marks *take_marks_shared(struct marker *marker, size_t cou
     return evicted;
 }
 
+/* From a sample. */
+static size_t estimate_fresh(const struct targets *targets, size_t count) {
+    size_t fresh = 0;
+    for (size_t i = 0; i < count; i += 8)
+        fresh += targets->mark_bits[i] ? min_size(count - i, 8) : 0;
+    return fresh;
+}
+
 void claim_candidates(struct marker *marker, size_t count, bool displaced) {
-    static const struct block_lookup plain = {locate_plainly, collect_plainly};
+    static const struct block_lookup plain = {locate_plainly, weed_plainly, collect_plainly};
     if (marker->search.pages)
         count = keep_searched_pages(marker, count);
     marker->just_queued = 0;
@@ -190,14 +185,18 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     const struct block_lookup *lookup = marker->lookup && count > 4 ? marker->lookup : &plain;
     struct block_table table = {heap.start, heap.pages,
                                 displaced ? pointer_rules.displacements : NULL};
+    size_t offered = count;
     lookup->locate(&table, &marker->targets, count);
+    if (marker->shares_marks || marker->finds_mostly_marked)
+        count = lookup->weed((const uint8_t *)heap.unreached, &marker->targets, count);
     if (marker->search.mostly_misses && !any_is_unreached(&marker->targets, count))
         return;
     struct evicted_marks *evicted = (struct evicted_marks *)marker->scratch, *evicted_end = evicted;
     if (marker->shares_marks)
         evicted_end = take_marks_shared(marker, count, evicted);
     else
-        take_marks_alone(marker, count);
+        take_marks_alone(&marker->targets, count);
+    marker->finds_mostly_marked = 3 * estimate_fresh(&marker->targets, count) < offered;
     backlog_make_room(marker, count);
     struct words *first = work_of(marker) + marker->work.count;
     struct words *end = lookup->collect(heap.start, &marker->targets, count, first);
@@ -244,60 +243,84 @@ void claim_word(struct marker *marker, uintptr_t word) {
             window_of(word - target.displacement, target.scan_size);
 }
 
-/* One word of heap.unreached, while a chain stays within its blocks. */
-struct held_marks {
+/* The slots of one word of heap.unreached, while a chain stays among them. */
+struct held_group {
+    uintptr_t start;
+    size_t size;
+    uint32_t reciprocal, scan_size;
     uint64_t *place, unreached;
 };
 
-static ALWAYS_INLINE void put_back(struct held_marks held, bool shared) {
+static ALWAYS_INLINE void put_back(const struct held_group *held, bool shared) {
     if (!shared)
-        *held.place = held.unreached;
-    else if (LOAD_RELAXED(*held.place) & ~held.unreached)
-        __atomic_fetch_and(held.place, held.unreached, __ATOMIC_RELAXED);
+        *held->place = held->unreached;
+    else if (LOAD_RELAXED(*held->place) & ~held->unreached)
+        __atomic_fetch_and(held->place, held->unreached, __ATOMIC_RELAXED);
 }
 
-/* A list yields one block at a time, which is no batch. Here the processor guesses the branches,
-   and that a word is the start of its block, so it runs ahead at one load for each link. */
-void follow_chain(struct marker *marker) {
-    const struct page *pages = heap.pages;
-    uint64_t *unreached = heap.unreached[0], nothing = 0;
-    uintptr_t low = heap.start, search_low = marker->search.low, extent = marker->search.extent;
-    struct words *bottom = work_of(marker), *top = bottom + marker->work.count;
-    struct held_marks held = {&nothing, 0};
-    size_t bytes = 0;
-    while (top > bottom && top <= bottom + NARROW_STACK && bytes < CHAIN_BYTES &&
-           top[-1].size != SCAN_SPECIAL && top[-1].size <= NARROW_BYTES) {
-        struct words piece = *--top;
-        bytes += piece.size;
-        for (uintptr_t at = piece.start; at < piece.start + piece.size; at += sizeof(uintptr_t)) {
-            uintptr_t word = *(const any_word *)at;
-            if (word - search_low >= extent)
-                continue;
-            struct target target = look_up(pages, word - low);
-            __asm__("" : "+r"(target.displacement));
-            if (UNLIKELY(target.displacement)) {
-                if (marker->search.only_displacements && !is_displacement(target.displacement))
-                    continue;
-                word -= target.displacement;
-                __asm__ volatile("");
-            }
-            if (UNLIKELY(&unreached[target.bit / 64] != held.place)) {
-                if (!peek_bit(unreached, target.bit))
-                    continue;
-                put_back(held, marker->shares_marks);
-                held.place = &unreached[target.bit / 64];
-                held.unreached = LOAD_RELAXED(*held.place);
-            }
-            if (!(held.unreached >> (target.bit % 64) & 1))
-                continue;
-            held.unreached &= ~((uint64_t)1 << (target.bit % 64));
-            if (UNLIKELY(target.scan_size & SCAN_SKIP))
-                *top++ = window_of(word, target.scan_size);
-            else if (target.scan_size != SCAN_NOTHING)
-                *top++ = (struct words){word, target.scan_size};
-        }
+/* Holds the group that a word points into, unless its block is marked or the word does not count.
+   Returns the block's start, or 0, and gives its slot in the group. */
+static ALWAYS_INLINE uintptr_t hold_group(const struct marker *marker, struct held_group *held,
+                                          uintptr_t word, size_t *slot) {
+    struct target target = look_up(heap.pages, word - heap.start);
+    uint64_t *place = heap.unreached[0] + target.bit / 64;
+    if (!peek_bit(heap.unreached[0], target.bit) ||
+        (marker->search.only_displacements && !is_displacement(target.displacement)))
+        return 0;
+    const struct page *page = page_of(word);
+    *slot = target.bit % 64;
+    word -= target.displacement;
+    if (place != held->place) {
+        put_back(held, marker->shares_marks);
+        size_t size = page->slot_size, first = target.bit % TABLE_SPAN_MARKS - *slot;
+        *held = (struct held_group){word - *slot * size,
+                                    min_size(size_classes.of[page->size_class].slots - first, 64) *
+                                        size,
+                                    page->reciprocal,
+                                    page->scan_size,
+                                    place,
+                                    LOAD_RELAXED(*place)};
     }
-    put_back(held, marker->shares_marks);
+    return word;
+}
+
+/* A list yields one block at a time, which is no batch. Here the processor guesses that a word is
+   the start of a block near the last, so it runs ahead at one load for each link. */
+void follow_chain(struct marker *marker) {
+    uintptr_t low = marker->search.low, extent = marker->search.extent;
+    struct words *bottom = work_of(marker), *top = bottom + marker->work.count, next = *--top;
+    uint64_t nothing = 0;
+    struct held_group held = {.place = &nothing};
+    ptrdiff_t budget = CHAIN_BYTES;
+    do {
+        const any_word *at = (const any_word *)next.start, *end = at + next.size / sizeof *at;
+        budget -= (ptrdiff_t)next.size;
+        next.size = 0;
+        for (; at < end; at++) {
+            uintptr_t word = *at;
+            if (word - low >= extent)
+                continue;
+            /* The low half of the product is the fraction that dividing by the slot size leaves. */
+            size_t product = (word - held.start) * held.reciprocal, slot = product >> 32;
+            if (UNLIKELY(word - held.start >= held.size || (uint32_t)product >= held.reciprocal) &&
+                !(word = hold_group(marker, &held, word, &slot)))
+                continue;
+            if (!(held.unreached >> slot & 1))
+                continue;
+            held.unreached ^= (uint64_t)1 << slot;
+            if (held.scan_size == SCAN_NOTHING)
+                continue;
+            if (next.size)
+                *top++ = next;
+            next = LIKELY(!(held.scan_size & SCAN_SKIP)) ? (struct words){word, held.scan_size}
+                                                         : window_of(word, held.scan_size);
+        }
+        if (!next.size && top > bottom)
+            next = *--top;
+    } while (next.size - 2 <= NARROW_BYTES - 2 && top < bottom + NARROW_STACK && budget > 0);
+    if (next.size)
+        *top++ = next;
+    put_back(&held, marker->shares_marks);
     marker->work.count = (size_t)(top - bottom);
-    marker->scanned_bytes += bytes;
+    marker->scanned_bytes += (size_t)(CHAIN_BYTES - budget);
 }

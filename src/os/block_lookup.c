@@ -2,15 +2,7 @@
 #include "os/block_lookup.h"
 
 #ifdef __x86_64__
-#include <immintrin.h>
-#include <string.h>
-#include <sys/platform/x86.h>
-
-#define AVX512 __attribute__((target("avx512f,avx512dq,popcnt")))
-
-AVX512 static ALWAYS_INLINE __m512i each(uint64_t value) {
-    return _mm512_set1_epi64((long long)value);
-}
+#include "os/avx512.h"
 
 AVX512 static ALWAYS_INLINE __m512i load_entries(const char *table, const size_t *offsets) {
     __m512i entries = _mm512_castsi128_si512(_mm_load_si128((const void *)(table + offsets[0])));
@@ -61,6 +53,10 @@ AVX512 static void locate_avx512(const struct block_table *table, struct targets
         __m512i counts = displacements
                              ? test_displacements(displacements, _mm512_sub_epi64(offsets, blocks))
                              : each(1);
+        /* Arrays often repeat a pointer. */
+        counts = _mm512_maskz_mov_epi64(
+            _mm512_cmpneq_epu64_mask(offsets, _mm512_alignr_epi64(offsets, each(SIZE_MAX), 7)),
+            counts);
         _mm512_store_si512(
             targets->words + i,
             _mm512_or_si512(_mm512_slli_epi64(blocks, 16),
@@ -75,18 +71,48 @@ AVX512 static void locate_avx512(const struct block_table *table, struct targets
     }
 }
 
+AVX512 static size_t weed_avx512(const uint8_t *bitmap, struct targets *targets, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i += 8) {
+        /* Locating left the spare entries of the last vector on the first page, which has no marks.
+         */
+        const size_t *bytes = targets->mark_bytes + i;
+        __m128i marks =
+            _mm_setr_epi8((char)bitmap[bytes[0]], (char)bitmap[bytes[1]], (char)bitmap[bytes[2]],
+                          (char)bitmap[bytes[3]], (char)bitmap[bytes[4]], (char)bitmap[bytes[5]],
+                          (char)bitmap[bytes[6]], (char)bitmap[bytes[7]], 0, 0, 0, 0, 0, 0, 0, 0);
+        _mm_storel_epi64(
+            (void *)(targets->mark_bits + i),
+            _mm_and_si128(marks, _mm_loadl_epi64((const void *)(targets->mark_bits + i))));
+    }
+    for (size_t i = 0; i < count; i += 8) {
+        __m512i bits =
+            _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)(targets->mark_bits + i)));
+        __mmask8 wanted = _mm512_test_epi64_mask(bits, bits);
+        __m512i words = keep_words(wanted, _mm512_load_si512(targets->words + i));
+        __m512i bytes = keep_words(wanted, _mm512_load_si512(targets->mark_bytes + i));
+        _mm512_storeu_si512(targets->words + kept, words);
+        _mm512_storeu_si512(targets->mark_bytes + kept, bytes);
+        _mm_storel_epi64((void *)(targets->mark_bits + kept),
+                         _mm512_cvtepi64_epi8(keep_words(wanted, bits)));
+        kept += __builtin_popcountll(wanted);
+    }
+    return kept;
+}
+
 AVX512 static struct words *collect_avx512(uintptr_t start, struct targets *targets, size_t count,
                                            struct words *contents) {
     const __m512i low_pairs = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
     const __m512i high_pairs = _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15);
-    memset(targets->mark_bits + count, 0, 8);
-    for (size_t i = 0; i < count; i += 8) {
-        __m512i bits =
-            _mm512_cvtepu8_epi64(_mm_loadl_epi64((const void *)(targets->mark_bits + i)));
+    uint64_t taken = 0;
+    for (size_t i = 0; i < count; i += 8, taken >>= 8) {
+        if (i % 64 == 0) {
+            __m512i bits = _mm512_maskz_loadu_epi8(low_bits(count - i), targets->mark_bits + i);
+            taken = _mm512_test_epi8_mask(bits, bits);
+        }
         __m512i blocks = _mm512_load_si512(targets->words + i);
-        __mmask8 wanted = _mm512_mask_test_epi64_mask(_mm512_test_epi64_mask(bits, bits), blocks,
-                                                      each(UINT16_MAX));
-        blocks = _mm512_maskz_compress_epi64(wanted, blocks);
+        __mmask8 wanted = _mm512_mask_test_epi64_mask((__mmask8)taken, blocks, each(UINT16_MAX));
+        blocks = keep_words(wanted, blocks);
         __m512i sizes = _mm512_and_si512(blocks, each(UINT16_MAX - 6));
         __m512i skips = _mm512_slli_epi64(_mm512_and_si512(blocks, each(6)), 2);
         blocks =
@@ -99,8 +125,8 @@ AVX512 static struct words *collect_avx512(uintptr_t start, struct targets *targ
 }
 
 const struct block_lookup *block_lookup_vectored(void) {
-    static const struct block_lookup avx512 = {locate_avx512, collect_avx512};
-    return CPU_FEATURE_ACTIVE(AVX512DQ) ? &avx512 : NULL;
+    static const struct block_lookup avx512 = {locate_avx512, weed_avx512, collect_avx512};
+    return has_avx512() ? &avx512 : NULL;
 }
 #else
 const struct block_lookup *block_lookup_vectored(void) {

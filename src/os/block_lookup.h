@@ -26,6 +26,8 @@ struct targets {
 
 struct block_lookup {
     void (*locate)(const struct block_table *table, struct targets *targets, size_t count);
+    /* Keeps the targets whose mark is set in the bitmap, and returns how many. */
+    size_t (*weed)(const uint8_t *bitmap, struct targets *targets, size_t count);
     /* Stores the contents of the blocks that have any and whose mark_bits are not 0, and returns
        the end of them. It may write FILTER_SLACK more. */
     struct words *(*collect)(uintptr_t start, struct targets *targets, size_t count,

@@ -16,10 +16,7 @@ static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr
 }
 
 #ifdef __x86_64__
-#include <immintrin.h>
-#include <sys/platform/x86.h>
-
-#define AVX512 __attribute__((target("avx512f,avx512vl,avx512bw,bmi2,popcnt")))
+#include "os/avx512.h"
 
 struct bounds {
     __m512i lows, extents;
@@ -28,7 +25,7 @@ struct bounds {
 AVX512 static ALWAYS_INLINE uintptr_t *filter_line(__m512i words, struct bounds bounds,
                                                    uintptr_t *found) {
     __mmask8 inside = _mm512_cmplt_epu64_mask(_mm512_sub_epi64(words, bounds.lows), bounds.extents);
-    _mm512_storeu_si512(found, _mm512_maskz_compress_epi64(inside, words));
+    _mm512_storeu_si512(found, keep_words(inside, words));
     return found + __builtin_popcountll(inside);
 }
 
@@ -50,8 +47,7 @@ AVX512 static ALWAYS_INLINE void copy_half_line(char *to, uintptr_t from, uint32
 /* Short pieces are first copied end to end, so that they share vectors. */
 AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count, uintptr_t low,
                                        size_t extent, uintptr_t *found, uintptr_t *scratch) {
-    struct bounds bounds = {_mm512_set1_epi64((long long)low),
-                            _mm512_set1_epi64((long long)extent)};
+    struct bounds bounds = {each(low), each(extent)};
     if (count == 1)
         return filter_long(*pieces, bounds, found);
     const struct words *end = pieces + count;
@@ -74,10 +70,8 @@ AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count,
     return filter_long(copied, bounds, found);
 }
 
-/* glibc has asked the processor already; asking again is slow in a virtual machine. */
 word_filter *word_filter_best(void) {
-    return CPU_FEATURE_ACTIVE(AVX512VL) && CPU_FEATURE_ACTIVE(AVX512BW) ? filter_avx512
-                                                                        : filter_plain;
+    return has_avx512() ? filter_avx512 : filter_plain;
 }
 #else
 word_filter *word_filter_best(void) {
