@@ -34,7 +34,8 @@ static struct {
     struct meta_array exempt; /* of pid_t, under caches_lock */
     pid_t exempt_process;     /* they do not exist in its children */
     const struct thread_state *self;
-    pid_t newest; /* the highest id that has had a record */
+    pid_t last_stopper; /* which had no record */
+    pid_t newest;       /* the highest id that has had a record */
     bool saw_self, is_refused;
     uint32_t awaited, epoch;
     uint64_t signal_mask;
@@ -256,6 +257,9 @@ static const char *stop_threads(void) {
     for (size_t i = 0; i < known; i++)
         if (world.records[i].id)
             enlist(world.records[i].id, world.records[i].inert);
+    if (world.last_stopper)
+        enlist(world.last_stopper, false);
+    world.last_stopper = world.self->id;
     for (uint64_t start = monotonic_ns();;) {
         if (!await_answers())
             return "a thread did not stop";
