@@ -7,6 +7,7 @@
 #include "collect/generations.h"
 #include "collect/pacer.h"
 #include "collect/slice_pacer.h"
+#include "collect/stable_pages.h"
 #include "collect/sweep.h"
 #include "collect/weak_links.h"
 #include "heap/page_runs.h"
@@ -52,6 +53,7 @@ static bool begin(struct marker *marker) {
     }
     if (gc.minor)
         marker_start_narrowing();
+    stable_pages_find(gc.minor && !cycle.sliced);
     call(gc_client.before_marking, marker);
     return true;
 }
@@ -70,10 +72,35 @@ static bool make_blocks_unreached(struct marker *marker) {
     return take_snapshot(marker, snapshot);
 }
 
+static bool is_stable(const struct span *span) {
+    size_t page = span_page(span), end = page + span->pages;
+    while (page < end && page_is_stable(page))
+        page++;
+    return page == end && !kinds[span->kind].scans_elsewhere;
+}
+
+/* For a large block that is old or a root. */
+static void mark_unstable_pages(struct marker *marker, const struct span *span) {
+    struct range block = {span_start(span), span_start(span) + span->slot_size};
+    span_unreached(span)[0] = 0;
+    for (size_t page = span_page(span), end = page + span->pages; page < end; page++) {
+        size_t first = page;
+        while (page < end && !page_is_stable(page))
+            page++;
+        mark_part_of_run(marker, block, (struct range){page_start(first), page_start(page)});
+    }
+}
+
 /* Until all root blocks are marked, the marker could come to one through a pointer, and would then
    take its weak slots for strong. */
 static void mark_if_root(struct marker *marker, struct span *span) {
-    if (span_pool(span) != POOL_COLLECTED)
+    bool is_root = span_pool(span) != POOL_COLLECTED;
+    if (is_stable(span))
+        return;
+    if (gc.minor && !cycle.sliced && stable_pages_pay() && !span->size_class &&
+        holds_references(span) && (is_root || !span_unreached(span)[0]))
+        mark_unstable_pages(marker, span);
+    else if (is_root)
         mark_slots(marker, span, span->allocated);
     else if (gc.minor)
         generations_scan_old(marker, span);
@@ -176,7 +203,7 @@ static bool move_objects(struct marker *marker) {
 static void sweep_if_collected(struct marker *marker, struct span *span) {
     (void)marker;
     if (span_pool(span) == POOL_COLLECTED)
-        sweep_span(span);
+        sweep_span(span, cycle.automatic && stable_pages_pay());
 }
 
 static bool reclaim(struct marker *marker) {
@@ -187,6 +214,12 @@ static bool plan_room(struct marker *marker) {
     (void)marker;
     pacer_end_gc(gc.finalized_bytes, gc.scanned_bytes ? gc.scanned_bytes : gc.marked_bytes,
                  cycle.interrupted ? slices_allocated_bytes() : 0);
+    return true;
+}
+
+static bool protect_stable_pages(struct marker *marker) {
+    if (!cycle.sliced && pacer_expects_minor() && !LOAD_RELAXED(gc_client.forbids_minor_cycles))
+        stable_pages_protect(marker_scanned_bytes(marker));
     return true;
 }
 
@@ -224,6 +257,7 @@ phase *const gc_cycle_phases[] = {
     stop_tracking,
     reclaim,
     plan_room,
+    protect_stable_pages,
     return_memory,
     NULL,
 };

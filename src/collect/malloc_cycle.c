@@ -221,7 +221,7 @@ static void settle_verdicts(struct marker *marker, struct span *span) {
     }
     span_watch_frees(span, any);
     if (reclaiming) {
-        sweep_span(span);
+        sweep_span(span, false);
         cache_start_scrubbing();
     }
 }

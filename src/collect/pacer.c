@@ -200,6 +200,10 @@ void pacer_end_gc(size_t finalized_bytes, size_t scanned_bytes, size_t unjudged_
     page_runs_expect(period.limit - min_size(live, period.limit));
 }
 
+bool pacer_expects_minor(void) {
+    return period.minor_is_next;
+}
+
 void pacer_plan_gc(void) {
     period.ended_ns = monotonic_ns();
     STORE_RELAXED(totals.allocated_at_last_cycle,

@@ -21,6 +21,7 @@ bool pacer_begin_gc(bool automatic, bool may_be_minor);
 /* Follows its sweep. Of what is left, some was kept only for finalizers, and some was allocated
    between the cycle's slices. */
 void pacer_end_gc(size_t finalized_bytes, size_t scanned_bytes, size_t unjudged_bytes);
+bool pacer_expects_minor(void);
 /* These set when the next cycle, or slice, is due. The world is stopped. */
 void pacer_plan_gc(void);
 void pacer_plan_slice(enum pool pool, size_t growth);

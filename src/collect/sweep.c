@@ -11,6 +11,8 @@
 
 /* Words of this byte are no valid address. */
 enum { POISON = 0xdb };
+/* A span is nearly full while no more than one slot in this many is free. */
+enum { FEW_HOLES = 16 };
 
 static size_t count_unreached(const struct span *span) {
     const uint64_t *unreached = span_unreached(span);
@@ -38,12 +40,12 @@ static void poison(void *unused, uintptr_t start, uintptr_t end) {
     memset((void *)start, POISON, end - start);
 }
 
-void sweep_span(struct span *span) {
+void sweep_span(struct span *span, bool rests_full_spans) {
     uint64_t *unreached = span_unreached(span);
     enum pool pool = span_pool(span);
     size_t count = count_unreached(span), bytes = count * span->slot_size;
     /* Slots that the program has protected could not be handed out again. */
-    if (!count || span->guarded)
+    if (span->guarded || (!count && (rests_full_spans || span->listed || !span->free_slots)))
         return;
     if (options.stress)
         span_visit_runs(span, unreached, poison, NULL);
@@ -54,7 +56,8 @@ void sweep_span(struct span *span) {
     }
     STORE_RELAXED(totals.reclaimed[pool], totals.reclaimed[pool] + bytes);
     if (span->size_class) {
-        arena_note_swept(span, count);
+        arena_note_swept(span, count,
+                         !rests_full_spans || span->free_slots + count > span->slots / FEW_HOLES);
     } else {
         usage_add(pool, -(ptrdiff_t)bytes);
         span_release(span);
@@ -64,6 +67,6 @@ void sweep_span(struct span *span) {
 void sweep(enum pool pool) {
     FOR_EACH_SPAN(span) {
         if (span_pool(span) == pool)
-            sweep_span(span);
+            sweep_span(span, false);
     }
 }

@@ -7,7 +7,8 @@
 /* Frees the pool's unreached blocks. Only bitmaps change: the slots themselves are found and
    zeroed later, as allocation wants them. The world is stopped. */
 void sweep(enum pool pool);
-void sweep_span(struct span *span);
+/* With `rests_full_spans`, a span that is left nearly full is not allocated from. */
+void sweep_span(struct span *span, bool rests_full_spans);
 
 /* The size of the pool's unreached blocks. */
 size_t unreached_bytes(enum pool pool);

@@ -122,7 +122,7 @@ static uint64_t lowest_set_bits(uint64_t bits, size_t most) {
 
 static ALWAYS_INLINE void note_taken(struct arena *arena, struct span *span, size_t count) {
     span->free_slots -= (uint16_t)count;
-    if (span->free_slots == 0)
+    if (span->free_slots == 0 && span->listed)
         delist(arena, span);
     count_bytes(arena, span_pool(span), (ptrdiff_t)(count * span->slot_size));
 }
@@ -241,17 +241,16 @@ size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count) {
     return left;
 }
 
-void arena_note_swept(struct span *span, size_t freed) {
+void arena_note_swept(struct span *span, size_t freed, bool offers) {
     struct arena *arena = arenas.all[span->arena];
     span->first_free_word = 0;
     span->free_slots += (uint16_t)freed;
     count_bytes(arena, span_pool(span), -(ptrdiff_t)(freed * span->slot_size));
-    if (!span->listed)
-        enlist(arena, span);
-    if (span->free_slots == span->slots) {
-        delist(arena, span);
+    offers &= span->free_slots < span->slots;
+    if (span->listed != offers)
+        offers ? enlist(arena, span) : delist(arena, span);
+    if (span->free_slots == span->slots)
         span_release(span);
-    }
 }
 
 void arena_claim_slot(struct span *span, size_t slot) {

@@ -47,8 +47,9 @@ void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t ma
    front; it returns how many they are. */
 size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count);
 
-/* Accounts for `freed` bits cleared in a small span by a sweep, with the world stopped. */
-void arena_note_swept(struct span *span, size_t freed);
+/* Accounts for `freed` bits cleared in a small span by a sweep, with the world stopped. Unless it
+   `offers` them, none of the span's slots is handed out until one is freed or it is swept again. */
+void arena_note_swept(struct span *span, size_t freed, bool offers);
 
 /* For moving objects, with the world stopped: a new span with every slot free, or NULL when memory
    is out; and the allocation of one free slot. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -44,15 +45,21 @@ void tracker_close(void) {
     tracker.descriptor = 0;
 }
 
+/* Among threads, enlarging the table of descriptors takes some 10 ms. */
+static size_t descriptor_place(void) {
+    struct rlimit limit;
+    size_t place = getrlimit(RLIMIT_NOFILE, &limit) ? TRACKER_DESCRIPTOR : limit.rlim_cur * 7 / 8;
+    if (!__libc_single_threaded)
+        place = min_size(place, (size_t)proc_status_number("FDSize:") - 2);
+    return min_size(place, TRACKER_DESCRIPTOR);
+}
+
 static bool open_tracker(void) {
     struct uffdio_api api = {UFFD_API, PROTECTS_UNPOPULATED | PROTECTS_ASYNCHRONOUSLY, 0};
-    struct rlimit limit;
     struct stat status;
     int opened = (int)syscall(SYS_userfaultfd, O_CLOEXEC | USER_MODE_ONLY), moved = -1;
-    if (opened >= 0 && ioctl(opened, UFFDIO_API, &api) == 0 && fstat(opened, &status) == 0 &&
-        getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        moved =
-            fcntl(opened, F_DUPFD_CLOEXEC, min_size(TRACKER_DESCRIPTOR, limit.rlim_cur * 7 / 8));
+    if (opened >= 0 && ioctl(opened, UFFDIO_API, &api) == 0 && fstat(opened, &status) == 0)
+        moved = fcntl(opened, F_DUPFD_CLOEXEC, descriptor_place());
     proc_close(opened);
     if (moved > 0)
         tracker = (__typeof__(tracker)){moved, getpid(), status.st_dev, status.st_ino};
@@ -76,9 +83,17 @@ const char *tracker_prepare(int pagemap) {
     return open_tracker() ? NULL : "the kernel refuses userfaultfd";
 }
 
-bool tracker_unprotect(uintptr_t start, uintptr_t end) {
-    struct uffdio_writeprotect change = {{start, end - start}, 0};
+static bool set_protection(uintptr_t start, uintptr_t end, uint64_t mode) {
+    struct uffdio_writeprotect change = {{start, end - start}, mode};
     return ioctl(tracker.descriptor, UFFDIO_WRITEPROTECT, &change) == 0;
+}
+
+bool tracker_protect(uintptr_t start, uintptr_t end) {
+    return set_protection(start, end, UFFDIO_WRITEPROTECT_MODE_WP);
+}
+
+bool tracker_unprotect(uintptr_t start, uintptr_t end) {
+    return set_protection(start, end, 0);
 }
 
 static bool is_tracked(int pagemap, const struct mapping *mapping) {

@@ -13,6 +13,7 @@ void tracker_close(void);
 /* Makes a mapping one whose pages can be protected. False if it cannot be. */
 bool tracker_adopt(int pagemap, const struct mapping *mapping);
 bool tracker_holds(int pagemap, const struct mapping *mapping);
+bool tracker_protect(uintptr_t start, uintptr_t end);
 bool tracker_unprotect(uintptr_t start, uintptr_t end);
 
 enum page_query {
@@ -28,7 +29,8 @@ struct page_batch {
     struct range runs[256];
 };
 
-/* Finds up to `most` pages from the start of `rest`, which is moved past them. False on failure. */
+/* Finds up to `most` pages, or with 0 any number, from the start of `rest`, which is moved past
+   them. False on failure. */
 bool pages_find(int pagemap, enum page_query query, struct range *rest, size_t most,
                 struct page_batch *found);
 
