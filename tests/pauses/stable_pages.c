@@ -44,9 +44,10 @@ static void fill_holders(void *(*allocate)(size_t)) {
 static void check_write_is_seen(void *volatile *slot, void (*write)(void *volatile *, void *)) {
     for (int cycles = 0;; cycles++) {
         CHECK_LE(cycles, MOST_CYCLES);
-        allocate_until_a_cycle();
-        if (!is_write_protected(slot))
+        if (!is_write_protected(slot)) {
+            allocate_until_a_cycle();
             continue;
+        }
         hidden_pointer young = new_block(BLOCK_SIZE), twin = new_block(TWIN_SIZE);
         write(slot, reveal(young));
         scrub_stack();
