@@ -8,6 +8,7 @@ enum { FIRST_STACK_BYTES = 65536, LONGEST_FIRST_STACK = 256, SHORTEST_STACK = 4 
 enum { MOST_STACK_BYTES = 1 << 20 };
 /* A stack that overflows more often than this in a row would do so at any length. */
 enum { LONGEST_BURST = 16 };
+enum { STRETCH_PAGES = 8 };
 enum { LARGEST_ZEROED_INLINE = 128, LOOK_AHEAD = 4096 };
 
 static bool scrubbing;
@@ -164,6 +165,10 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
     struct slot_group groups[8];
     size_t count = 0, total = 0;
     lock_acquire(&arena->lock);
+    /* A class that keeps growing gets longer stretches, which are quicker to fill and to walk. */
+    if (stack->trend < -LONGEST_BURST && !arena->with_room[KIND_MALLOC][size_class])
+        arena_add_spans(arena, KIND_MALLOC, size_class,
+                        max_size(STRETCH_PAGES / size_classes.of[size_class].pages, 1));
     /* A new span is started only if the old ones gave nothing. */
     while (count < LENGTH_OF(groups) && total < wanted &&
            (count == 0 || arena->with_room[KIND_MALLOC][size_class]) &&

@@ -98,23 +98,29 @@ static void count_bytes(struct arena *arena, enum pool pool, ptrdiff_t change) {
     STORE_RELAXED(arena->unreported[pool], bytes);
 }
 
-struct span *arena_add_span(struct arena *arena, unsigned kind, size_t size_class) {
-    size_t pages = size_classes.of[size_class].pages;
+struct span *arena_add_spans(struct arena *arena, unsigned kind, size_t size_class, size_t most) {
+    size_t pages = size_classes.of[size_class].pages, count;
     struct range stale;
     lock_acquire(&page_lock);
-    size_t first = page_runs_take(pages, HEAP_PAGE_SIZE, true, &stale);
-    struct span *span = first ? span_create(first, pages, kind, size_class, arena->number) : NULL;
-    lock_release(&page_lock);
-    huge_pages_fault_in();
-    if (span) {
-        span->recycled = stale.end - stale.start == pages << HEAP_PAGE_SHIFT;
+    size_t first = page_runs_take_several(pages, most, &count, &stale);
+    for (size_t page = first; first && count--; page += pages) {
+        struct span *span = span_create(page, pages, kind, size_class, arena->number);
+        span->recycled = stale.start <= page_start(page) && page_start(page + pages) <= stale.end;
         enlist(arena, span);
     }
-    return span;
+    lock_release(&page_lock);
+    huge_pages_fault_in();
+    return first ? &heap.spans[first] : NULL;
+}
+
+struct span *arena_add_span(struct arena *arena, unsigned kind, size_t size_class) {
+    return arena_add_spans(arena, kind, size_class, 1);
 }
 
 static uint64_t lowest_set_bits(uint64_t bits, size_t most) {
-    uint64_t rest = bits;
+    uint64_t rest = bits, adjacent = low_bits(most) << lowest_bit(bits);
+    if ((bits & adjacent) == adjacent)
+        return adjacent;
     for (size_t i = 0; i < most; i++)
         rest &= rest - 1;
     return bits ^ rest;
@@ -165,13 +171,20 @@ void arena_take_following(struct arena *arena, const struct slot_group *taken, u
     note_taken(arena, span, slots);
 }
 
-static void release_if_spare(struct arena *arena, struct span *span) {
+static bool is_spare(const struct span *span) {
     /* The last span of a list stays, or one block could make and unmake it over and over. */
-    if (span->next == span_page(span))
-        return;
-    delist(arena, span);
+    return span->free_slots == span->slots && span->next != span_page(span);
+}
+
+/* With it go the unused malloc spans that follow it in the list. */
+static void release_spare(struct arena *arena, struct span *span) {
     lock_acquire(&page_lock);
-    span_release(span);
+    do {
+        struct span *next = &heap.spans[span->next];
+        delist(arena, span);
+        span_release(span);
+        span = next;
+    } while (span->kind == KIND_MALLOC && is_spare(span));
     page_runs_trim();
     lock_release(&page_lock);
 }
@@ -185,8 +198,8 @@ static NEVER_INLINE void finish_giving(struct arena *arena, struct span *span, s
         __atomic_fetch_and(&span_unreached(span)[word], ~mask, __ATOMIC_RELAXED);
     if (!span->listed)
         enlist(arena, span);
-    if (span->free_slots == span->slots)
-        release_if_spare(arena, span);
+    if (is_spare(span))
+        release_spare(arena, span);
 }
 
 static ALWAYS_INLINE void give(struct arena *arena, struct span *span, size_t word, uint64_t mask,

@@ -55,6 +55,8 @@ void arena_note_swept(struct span *span, size_t freed, bool offers);
    is out; and the allocation of one free slot. */
 struct span *arena_add_span(struct arena *arena, unsigned kind, size_t size_class);
 void arena_claim_slot(struct span *span, size_t slot);
+/* The first of up to `most` new spans that lie end to end. */
+struct span *arena_add_spans(struct arena *arena, unsigned kind, size_t size_class, size_t most);
 
 /* The bytes allocated in a pool, cached slots included. It takes no lock. */
 size_t pool_bytes(enum pool pool);

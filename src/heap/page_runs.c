@@ -155,6 +155,14 @@ size_t page_runs_take(size_t count, size_t alignment, bool dense, struct range *
     return claim(first, count, dense, stale) ? first : 0;
 }
 
+size_t page_runs_take_several(size_t length, size_t most, size_t *count, struct range *stale) {
+    size_t first = find_run(length), end = min_size(first + most * length, runs.count);
+    *count = most > 1 && !runs.limit && first < end
+                 ? max_size((bitmap_find(runs.free, first, end, false) - first) / length, 1)
+                 : 1;
+    return claim(first, *count * length, true, stale) ? first : 0;
+}
+
 bool page_runs_take_at(size_t first, size_t count, struct range *stale) {
     size_t end = min_size(first + count, runs.count);
     return bitmap_find(runs.free, first, end, false) == end && claim(first, count, false, stale);

@@ -11,6 +11,8 @@ extern INTERNAL struct lock page_lock;
    `stale` gets the part of them, as addresses, that may not be zero. `dense` promises that the
    pages will all be written, so that huge pages waste nothing. */
 size_t page_runs_take(size_t count, size_t alignment, bool dense, struct range *stale);
+/* The same for `length` dense pages, and for as many again as follow them, `most` times at most. */
+size_t page_runs_take_several(size_t length, size_t most, size_t *count, struct range *stale);
 /* Takes the pages [first, first + count) if they are free. */
 bool page_runs_take_at(size_t first, size_t count, struct range *stale);
 void page_runs_give(size_t first, size_t count);
