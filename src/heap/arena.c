@@ -220,34 +220,62 @@ void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t ma
     give(arena, span, word, mask, count_bits(mask));
 }
 
+/* Neighbours in one word of a bitmap go together. Returns the first block that is not one. */
+static NEVER_INLINE void **give_neighbours(struct arena *arena, void **next, void **end) {
+    const struct page *page = page_of((uintptr_t)*next);
+    struct span *span = &heap.spans[page->first_page];
+    size_t word = page_slot(page, (uintptr_t)*next) / 64, reciprocal = page->reciprocal, offset;
+    uintptr_t start = page_start(page->first_page) + word * 64 * span->slot_size;
+    size_t extent = min_size(64, span->slots - word * 64) * span->slot_size;
+    uint64_t mask = (uint64_t)1 << (((uintptr_t)*next - start) * reciprocal >> 32) % 64;
+    void **first = next++;
+    for (; next < end && (offset = (uintptr_t)*next - start) < extent; next++)
+        mask |= (uint64_t)1 << (offset * reciprocal >> 32);
+    if (UNLIKELY(count_bits(mask) != next - first))
+        log_fatal("double free of a block near %p", *first);
+    give(arena, span, word, mask, (size_t)(next - first));
+    return next;
+}
+
+/* The usual case of `give` for blocks that are far apart, with no call to take up registers.
+   Returns the first block that needs more. */
+static NEVER_INLINE void **give_loners(unsigned arena, void **next, void **end) {
+    const struct page *pages = heap.pages;
+    struct span *spans = heap.spans;
+    uintptr_t start = heap.start;
+    size_t last_page = 0;
+    for (; next < end; next++) {
+        size_t offset = (uintptr_t)*next - start;
+        const struct page *page = &pages[offset >> HEAP_PAGE_SHIFT];
+        size_t first_page = page->first_page;
+        if (UNLIKELY(page->arena != arena || first_page == last_page))
+            break;
+        struct span *span = &spans[last_page = first_page];
+        size_t slot = (offset - (first_page << HEAP_PAGE_SHIFT)) * page->reciprocal >> 32;
+        uint64_t allocated = span->allocated[slot / 64], bit = (uint64_t)1 << (slot % 64);
+        unsigned free_slots = span->free_slots + 1U;
+        if (UNLIKELY(!(allocated & bit)) || UNLIKELY(free_slots == span->slots) ||
+            UNLIKELY(!span->listed) || UNLIKELY(span->has_verdicts))
+            break;
+        span->allocated[slot / 64] = allocated ^ bit;
+        span->free_slots = (uint16_t)free_slots;
+        span->first_free_word = 0;
+    }
+    return next;
+}
+
 size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count) {
-    const struct page *pages = heap.pages_by_address, *page = page_of((uintptr_t)*blocks);
-    size_t size = page->slot_size, reciprocal = page->reciprocal;
-    size_t span_bytes = size_classes.of[page->size_class].slots * size;
-    void **others = blocks;
-    for (void **next = blocks, **end = blocks + count; next < end;) {
-        uintptr_t block = (uintptr_t)*next++;
-        page = &pages[block >> HEAP_PAGE_SHIFT];
-        if (UNLIKELY(page->arena != arena->number)) {
-            *others++ = (void *)block;
+    size_t size = page_of((uintptr_t)*blocks)->slot_size;
+    void **others = blocks, **next = blocks, **end = blocks + count;
+    while (next < end) {
+        if (page_of((uintptr_t)*next)->arena != arena->number) {
+            *others++ = *next++;
             continue;
         }
-        uintptr_t start = page_start(page->first_page);
-        size_t slot = (block - start) * reciprocal >> 32, found = 1;
-        uint64_t mask = (uint64_t)1 << (slot % 64);
-        /* Neighbours in one word of a bitmap go together. */
-        if (next < end && (uintptr_t)*next - start < span_bytes) {
-            size_t skipped = slot / 64 * 64 * size, offset;
-            size_t extent = min_size(64 * size, span_bytes - skipped);
-            void **first = next;
-            for (start += skipped; next < end && (offset = (uintptr_t)*next - start) < extent;
-                 next++)
-                mask |= (uint64_t)1 << (offset * reciprocal >> 32);
-            found += (size_t)(next - first);
-            if (UNLIKELY(count_bits(mask) != found))
-                log_fatal("double free of a block near %p", (void *)block);
-        }
-        give(arena, &heap.spans[page->first_page], slot / 64, mask, found);
+        void **first = next;
+        next = give_neighbours(arena, next, end);
+        if (next == first + 1 && !heap.cycle_is_open)
+            next = give_loners(arena->number, next, end);
     }
     size_t left = (size_t)(others - blocks);
     count_bytes(arena, POOL_MALLOC, -(ptrdiff_t)((count - left) * size));
