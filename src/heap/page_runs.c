@@ -2,7 +2,6 @@
    neighbours merge by themselves, and the top of the heap is what stays unused. */
 #include "heap/page_runs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
@@ -17,7 +16,7 @@ enum { HINT_COUNT = 24, EXACT_HINTS = 8, STRETCH = 128 };
 #define PAGES_IN(bytes) ((bytes) >> HEAP_PAGE_SHIFT)
 #define LEAST_GROWTH MEGABYTES(4)
 #define ALWAYS_HELD MEGABYTES(16)
-/* What malloc holds swings, by up to its own size or this much, and soon swings back. */
+/* A heap that is freed by hand swings, by up to its own size or this much, and soon swings back. */
 #define MOST_SWING MEGABYTES(64)
 #define BRIEF_RETURN MEGABYTES(4)
 /* Memory that is wanted back within this time was returned too soon. */
@@ -204,8 +203,10 @@ bool page_runs_trim_to(size_t bytes) {
 /* The first burst goes back at once. A program that then asks for the memory again is allowed to
    hold that much, until it has stopped doing so for a while. */
 bool page_runs_trim(void) {
-    size_t swing = min_size((size_t)labs(LOAD_RELAXED(usage[POOL_MALLOC].bytes)), MOST_SWING);
-    size_t held = PAGES_IN(ALWAYS_HELD + swing) + runs.expected + runs.used / 8;
+    bool swings =
+        LOAD_RELAXED(usage[POOL_MALLOC].bytes) > LOAD_RELAXED(usage[POOL_COLLECTED].bytes);
+    size_t swing = swings ? min_size(runs.used, PAGES_IN(MOST_SWING)) : 0;
+    size_t held = PAGES_IN(ALWAYS_HELD) + swing + runs.expected + runs.used / 8;
     if (runs.dirty_count <= held)
         return false;
     uint64_t now = monotonic_ns();
