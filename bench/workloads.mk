@@ -21,6 +21,10 @@ malloc/%: objects/allocator/%.o objects/support/main.o
 	@mkdir -p $(@D)
 	$(CC) -pthread -o $@ $^
 
+malloc/containers: $(here)allocator/containers.cc objects/support/main.o
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -O2 -g -Wall -Wextra -Werror -o $@ $^
+
 libgc/%: objects/collector/%.o $(collector_support)
 	@mkdir -p $(@D)
 	$(CC) -pthread -o $@ $^ -lgc

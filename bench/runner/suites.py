@@ -81,7 +81,8 @@ def preloaded(name: str, workloads: list[Workload], build: Path) -> Suite:
 
 def allocator(build: Path) -> Suite:
     names = """churn_mixed bulk_ordered bulk_shuffled temporaries search_tree producer_consumer
-        short_threads handover false_sharing realloc_growth calloc large_buffers phases""".split()
+        short_threads handover false_sharing realloc_growth calloc large_buffers phases
+        containers documents shared_cache""".split()
     churn = [compiled("churn_small", count, opt_in=count > 8) for count in (1, 8, 80)]
     return preloaded("allocator", [*churn, *(compiled(name) for name in names)], build)
 
