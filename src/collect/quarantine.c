@@ -23,7 +23,7 @@ enum { CREDIT_BYTES = 16384, DISCARDED_DISCOUNT = 32, DEFAULT_PERCENT = 20 };
 
 #define LEAST_ALLOWANCE MEGABYTES(1)
 /* Threads, mappings and descriptors cost time that no scanned byte shows. It buys room too. */
-enum { BYTES_PER_OVERHEAD_NS = 8 };
+enum { BYTES_PER_OVERHEAD_NS = 8, OVERHEAD_STEP_NS = 20000 };
 #define MOST_FOR_OVERHEAD MEGABYTES(32)
 /* Freed blocks that are still pointed to keep their contents up to this much in all. */
 #define ALWAYS_INTACT MEGABYTES(2)
@@ -34,7 +34,7 @@ void (*quarantine_observer)(bool is_over);
 static struct {
     bool wipe;    /* they zero the blocks that they keep, in place of tracing them */
     size_t limit; /* that the blocks may reach before the next */
-    uint64_t overhead_ns, last_overhead_ns;
+    uint64_t overhead_ns, usual_overhead_ns;
 } scans;
 
 /* In advance, so that a thread that ends has nothing to settle. */
@@ -222,9 +222,11 @@ static void plan_next_scan(struct census census, size_t scanned_bytes) {
     size_t percent = options.growth ? min_size(options.growth, 100000) : DEFAULT_PERCENT;
     size_t used = census.unfreed + census.held;
     size_t least = max_size(scanned_bytes / 100 * percent, LEAST_ALLOWANCE);
-    /* One slow scan may be the scheduler's doing. */
-    size_t overhead_ns = min_size(scans.overhead_ns, scans.last_overhead_ns);
-    least = max_size(least, min_size(overhead_ns * BYTES_PER_OVERHEAD_NS, MOST_FOR_OVERHEAD));
+    /* A few slow scans may be the scheduler's doing. */
+    size_t most_ns = scans.usual_overhead_ns + scans.usual_overhead_ns / 2 + OVERHEAD_STEP_NS;
+    scans.usual_overhead_ns = min_size(scans.overhead_ns, most_ns);
+    least = max_size(least,
+                     min_size(scans.usual_overhead_ns * BYTES_PER_OVERHEAD_NS, MOST_FOR_OVERHEAD));
     /* Room that the heap needed lately costs nothing at the peak. */
     scans.limit = max_size(scans.limit - scans.limit / 16, used + least);
     size_t allowance = scans.limit - used;
@@ -249,7 +251,6 @@ static void release_unreached_blocks(void) {
 
 void quarantine_judge(struct marker *marker, void *unused) {
     (void)unused;
-    scans.last_overhead_ns = scans.overhead_ns;
     scans.overhead_ns = monotonic_ns() - cycle_started_ns;
     if (quarantine_observer)
         quarantine_observer(false);
