@@ -59,7 +59,7 @@ static void visit_registers(void *context, const struct thread_state *thread) {
 static void visit_strict_roots(range_visitor *visit, void *context) {
     struct trimmer trimmer = {.visit = visit, .context = context};
     world_visit_threads(visit_registers, &trimmer);
-    roots_visit(ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL, visit_trimmed, &trimmer);
+    roots_visit(ROOTS_ORDINARY | ROOTS_MODEST_UNUSUAL | ROOTS_EXACT, visit_trimmed, &trimmer);
 }
 
 /* The marker alone would accept any address in a slot. One in the unused end of a slot is chance,

@@ -237,16 +237,47 @@ static void visit_thread(void *context, const struct thread_state *thread) {
     }
 }
 
-void roots_visit(unsigned scope, range_visitor *visit, void *context) {
-    struct root root = {.context = context};
-    world_visit_threads(visit_thread, &(struct thread_visit){visit, &root});
+struct unbiasing {
+    struct root root;
+    range_visitor *visit;
+};
+
+static bool starts_block(uintptr_t address) {
+    struct block block;
+    return heap_find_block(address, &block) && block.start == address;
+}
+
+/* Also visits the address of each block that a thread's word falls just short of. */
+static void visit_unbiased(void *context, uintptr_t start, uintptr_t end) {
+    struct unbiasing *call = context;
+    call->visit(&call->root, start, end);
+    if (call->root.type != ROOT_REGISTERS && call->root.type != ROOT_STACK)
+        return;
+    for (uintptr_t at = align_up(start, sizeof at); at + sizeof at <= end; at += sizeof at) {
+        uintptr_t word = *(const any_word *)at, limit = word + COMPILER_BIAS;
+        if (!heap_contains(limit) || starts_block(word))
+            continue;
+        for (uintptr_t next = align_up(word + 1, GRANULE); next <= limit; next += GRANULE)
+            if (starts_block(next))
+                call->visit(&call->root, (uintptr_t)&next, (uintptr_t)(&next + 1));
+    }
+}
+
+static void visit_all(unsigned scope, range_visitor *visit, struct root *root) {
+    world_visit_threads(visit_thread, &(struct thread_visit){visit, root});
     FOR_EACH_MAPPING(mapping, &roots.maps) {
         if (!zone_contains(mapping->start))
-            visit_mapping(scope, mapping, visit, &root);
+            visit_mapping(scope, mapping, visit, root);
     }
     const struct range *added = added_roots.items;
     for (size_t i = 0; i < added_roots.count; i++) {
-        root = (struct root){ROOT_ADDED, 0, maps_find(&roots.maps, added[i].start), context};
-        roots_read(added[i].start, added[i].end, visit, &root);
+        *root = (struct root){ROOT_ADDED, 0, maps_find(&roots.maps, added[i].start), root->context};
+        roots_read(added[i].start, added[i].end, visit, root);
     }
+}
+
+void roots_visit(unsigned scope, range_visitor *visit, void *context) {
+    struct unbiasing call = {{.context = context}, visit};
+    bool unbiases = COMPILER_BIAS > 0 && !(scope & ROOTS_EXACT);
+    visit_all(scope, unbiases ? visit_unbiased : visit, &call.root);
 }

@@ -13,6 +13,8 @@ enum root_scope {
     ROOTS_UNUSUAL = 1 << 2,
     /* Of those, only the readable mappings, and no large shared one. */
     ROOTS_MODEST_UNUSUAL = 1 << 3,
+    /* Not a place: no allowance for a compiler that keeps a pointer to just before a block. */
+    ROOTS_EXACT = 1 << 4,
     ROOTS_ORDINARY = ROOTS_DATA | ROOTS_MAPPINGS,
 };
 

@@ -42,6 +42,7 @@ TEST(malloc_blocks) {
 TEST(the_last_word_of_live_blocks) {
     for (size_t size = 8; size <= 16 * MIB; size *= 8) {
         root = GC_malloc(size);
+        keep_alive(GC_malloc(size)); /* on AArch64, the last word also keeps the next block */
         check_is_root((void **)((char *)root + size) - 1);
     }
 }
@@ -138,9 +139,22 @@ TEST(a_frame_that_has_returned_is_no_root) {
         CHECK(!is_allocated(block));                           \
     }
 
-TEST(a_pointer_only_in_a_register) {
-    FOR_EACH_SAVED_REGISTER(CHECK_REGISTER)
+TEST(a_pointer_only_in_a_register){FOR_EACH_SAVED_REGISTER(CHECK_REGISTER)}
+
+#ifdef __aarch64__
+TEST(a_local_pointer_that_the_compiler_has_moved_back) {
+    for (size_t bias = 1; bias <= 32; bias *= 2) {
+        volatile hidden_pointer block = new_block(BLOCK_SIZE);
+        void *volatile biased;
+        store(&biased, block, -bias);
+        collect();
+        CHECK(is_intact(block));
+        biased = NULL;
+        collect();
+        CHECK(!is_allocated(block));
+    }
 }
+#endif
 
 static volatile int spinning;
 

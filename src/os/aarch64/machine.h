@@ -10,6 +10,8 @@
 #include "base/basics.h"
 
 enum { RED_ZONE = 0 };
+/* GCC turns a[i] into (a - 1)[i + 1] in a loop that needs i + 1 anyway, and forgets `a`. */
+enum { COMPILER_BIAS = 32 };
 enum { FRAME_POINTER = 29, LINK_REGISTER = 30, COLUMN_FP = FRAME_POINTER, COLUMN_SP = 31 };
 enum { INSTRUCTION_BYTES = 4 };
 #define SYSTEM_CALL_INSTRUCTION 0xd4000001

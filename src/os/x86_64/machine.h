@@ -9,6 +9,10 @@
 /* The bytes below the stack pointer that a function may use. */
 enum { RED_ZONE = 128 };
 
+/* How far before a block a compiler commonly keeps its only pointer to it. Here an instruction can
+   add a constant to an indexed address, so there is no need. */
+enum { COMPILER_BIAS = 0 };
+
 enum { COLUMN_FP = 6, COLUMN_SP = 7 }; /* in unwind tables */
 
 /* The registers that survive a call, by their DWARF numbers. */
