@@ -15,7 +15,7 @@
 #include "world/roots.h"
 
 /* Tables with fewer entries in all are walked in the last slice of the marking. */
-enum { MANY_ENTRIES = 4096 };
+enum { MANY_ENTRIES = 65536 };
 
 struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
 
