@@ -53,7 +53,7 @@ static bool begin(struct marker *marker) {
     }
     if (gc.minor)
         marker_start_narrowing();
-    stable_pages_find(gc.minor && !cycle.sliced);
+    stable_pages_find(gc.minor);
     call(gc_client.before_marking, marker);
     return true;
 }
@@ -95,10 +95,15 @@ static void mark_unstable_pages(struct marker *marker, const struct span *span) 
    take its weak slots for strong. */
 static void mark_if_root(struct marker *marker, struct span *span) {
     bool is_root = span_pool(span) != POOL_COLLECTED;
-    if (is_stable(span))
+    /* These are slow to scan, and must be taken in strides. */
+    bool needs_queue = cycle.sliced && (kinds[span->kind].scan || weak_links_have_root_slots());
+    if (is_stable(span)) {
+        if (is_root)
+            memset(span_unreached(span), 0, sizeof(slot_bits));
         return;
-    if (gc.minor && !cycle.sliced && stable_pages_pay() && !span->size_class &&
-        holds_references(span) && (is_root || !span_unreached(span)[0]))
+    }
+    if (gc.minor && stable_pages_pay() && !span->size_class && holds_references(span) &&
+        !needs_queue && (is_root || !span_unreached(span)[0]))
         mark_unstable_pages(marker, span);
     else if (is_root)
         mark_slots(marker, span, span->allocated);
@@ -217,10 +222,9 @@ static bool plan_room(struct marker *marker) {
     return true;
 }
 
-static bool protect_stable_pages(struct marker *marker) {
-    if (!cycle.sliced && pacer_expects_minor() && !LOAD_RELAXED(gc_client.forbids_minor_cycles))
-        stable_pages_protect(marker_scanned_bytes(marker));
-    return true;
+static bool choose_stable_pages(struct marker *marker) {
+    return !pacer_expects_minor() || LOAD_RELAXED(gc_client.forbids_minor_cycles) ||
+           stable_pages_choose(marker);
 }
 
 static bool return_memory(struct marker *marker) {
@@ -254,10 +258,10 @@ phase *const gc_cycle_phases[] = {
     weak_links_forget_short,
     weak_links_forget_long,
     move_objects,
-    stop_tracking,
     reclaim,
     plan_room,
-    protect_stable_pages,
+    choose_stable_pages,
+    stop_tracking,
     return_memory,
     NULL,
 };

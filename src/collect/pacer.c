@@ -156,7 +156,9 @@ static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes
                          uint64_t cost_ns) {
     /* Pointer-free blocks cost less to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
-    size_t growth = best_room(live, work, cost_ns) * DEFAULT_DIVISOR / pacer_divisor();
+    /* Slices are chosen for their pauses; what they add to the cost buys no room. */
+    uint64_t plain_ns = cycle.interrupted ? cost_ns / 2 : cost_ns;
+    size_t growth = best_room(live, work, plain_ns) * DEFAULT_DIVISOR / pacer_divisor();
     period.program_ns /= 2;
     period.allocated /= 2;
     size_t allocated = period.bytes_before - min_size(period.bytes_after, period.bytes_before);

@@ -3,6 +3,7 @@
    marked block, and the kernel tells which pages those stores went to. */
 #include "collect/phases.h"
 
+#include "collect/stable_pages.h"
 #include "world/changes.h"
 #include "world/roots.h"
 
@@ -45,13 +46,15 @@ bool start_tracking(struct marker *marker) {
         return true;
     changes_track();
     changes_start_pass();
-    changes_visit_heap(roots_maps(), &(struct change_visitor){0});
+    changes_visit_heap(roots_maps(),
+                       &(struct change_visitor){.visit = stable_pages_forget, .is_quick = true});
     return changes_end_pass();
 }
 
 bool stop_tracking(struct marker *marker) {
     (void)marker;
-    return changes_release(roots_maps());
+    return changes_release(roots_maps(),
+                           cycle.pool == POOL_COLLECTED ? page_stays_protected : NULL);
 }
 
 static void rescan_span(struct marker *marker, const struct span *span, struct range written) {
@@ -71,6 +74,7 @@ static void rescan_span(struct marker *marker, const struct span *span, struct r
 
 static void rescan_written(void *context, uintptr_t start, uintptr_t end) {
     const struct tracing *tracing = context;
+    stable_pages_note_written(start, end);
     for (uintptr_t at = start; at < end;) {
         const struct span *span = &heap.spans[page_of(at)->first_page];
         if (span->pages && tracing->holds_references(span))
@@ -98,8 +102,8 @@ bool catch_up(struct marker *marker, const struct tracing *tracing) {
         cycle.passes += cycle.has_passed;
         bool in_one_slice = changes_start_pass();
         if (cycle.interrupted)
-            changes_visit_heap(roots_maps(),
-                               &(struct change_visitor){rescan_written, drain, (void *)tracing});
+            changes_visit_heap(roots_maps(), &(struct change_visitor){rescan_written, drain,
+                                                                      (void *)tracing, false});
         if (!changes_are_cut_short())
             tracing->mark_roots(marker);
         cycle.has_passed = changes_end_pass();

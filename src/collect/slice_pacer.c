@@ -21,6 +21,7 @@ static struct {
     struct {
         uint64_t cost_ns;
         size_t bytes;
+        bool tracked;
     } last[POOL_COUNT];
 } slices;
 
@@ -38,10 +39,11 @@ bool slices_begin(void) {
                          : (double)bytes;
     double needed = usual_length_ns() ? cost_ns / (double)usual_length_ns() : 0;
     slices.expected_slices = 2 + (size_t)needed;
-    slices.runway = max_size(bytes / 5, LEAST_RUNWAY);
+    slices.runway = max_size(bytes / 8, LEAST_RUNWAY);
     slices.bytes_at_start = bytes;
     slices.reclaimed_at_start = totals.reclaimed[cycle.pool];
-    return needed > 1;
+    /* Tracking about doubles the cost of a short cycle. */
+    return needed > (slices.last[cycle.pool].tracked ? 2.5 : 1.25);
 }
 
 size_t slices_allocated_bytes(void) {
@@ -50,8 +52,11 @@ size_t slices_allocated_bytes(void) {
 }
 
 uint64_t slices_length_ns(void) {
-    if (cycle.interrupted && !options.stress && slices_allocated_bytes() > 3 * slices.runway)
+    if (cycle.interrupted && !options.stress && slices_allocated_bytes() > 4 * slices.runway)
         return 0;
+    /* Finishing in one slice saves all the tracking. */
+    if (!cycle.seems_long)
+        return usual_length_ns() * 100 / WORKING_PERCENT;
     size_t patience = options.stress ? 1 : PATIENT_PASSES;
     size_t excess = cycle.judged ? 0 : cycle.passes - min_size(patience, cycle.passes);
     return usual_length_ns() * (2 + excess % 2) / 2 << min_size(excess / 2, MOST_DOUBLINGS);
@@ -66,5 +71,6 @@ void slices_plan_next(void) {
 
 void slices_end(void) {
     slices.last[cycle.pool].cost_ns = cycle.cost_ns;
+    slices.last[cycle.pool].tracked = cycle.interrupted;
     slices.last[cycle.pool].bytes = slices.bytes_at_start;
 }

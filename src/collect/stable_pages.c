@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/options.h"
+#include "collect/phases.h"
 #include "os/proc.h"
 #include "os/write_tracker.h"
 #include "os/zone.h"
@@ -14,11 +15,15 @@
 #define WORTH_TRACKING MEGABYTES(4)
 /* A shorter run is not worth a system call. */
 #define SHORTEST_RUN KILOBYTES(128)
+#define LONGEST_RUN MEGABYTES(16)
 #define SAMPLED_STRETCH MEGABYTES(2)
 enum { SAMPLED_SHARE = 16, RENEWAL_CYCLES = 8, LONGEST_WAIT = 256 };
 
 static struct {
-    struct meta_array bits;
+    struct meta_array bits; /* by page: stable in this cycle, and later chosen for the next */
+    struct meta_array written;
+    struct range run; /* chosen, and not yet protected */
+    bool is_choosing, has_chosen;
     struct page_batch *batch;
     size_t found_bytes;     /* in this cycle */
     size_t protected_bytes; /* by the last renewal, until a cycle has judged it */
@@ -57,14 +62,33 @@ static void judge_renewal(void) {
     stable.protected_bytes = 0;
 }
 
-void stable_pages_find(bool wanted) {
+static bool clear_bits(struct meta_array *bits) {
     size_t words = (heap.size >> HEAP_PAGE_SHIFT) / 64 + 1;
-    stable.found_bytes = 0;
+    bits->count = 0;
+    if (!meta_array_reserve(bits, sizeof(uint64_t), words))
+        return false;
+    bits->count = words;
+    return memset(bits->items, 0, words * sizeof(uint64_t));
+}
+
+static void fill_bits(struct meta_array *bits, uintptr_t start, uintptr_t end, bool value) {
+    size_t last = (end - 1 - heap.start) >> HEAP_PAGE_SHIFT;
+    bitmap_fill(bits->items, (start - heap.start) >> HEAP_PAGE_SHIFT,
+                min_size(last + 1, 64 * bits->count), value);
+}
+
+static bool test_bit(const struct meta_array *bits, size_t page) {
+    return page / 64 < bits->count && bitmap_test(bits->items, page);
+}
+
+void stable_pages_find(bool wanted) {
+    stable.found_bytes = stable.bits.count = stable.written.count = 0;
+    stable.is_choosing = stable.has_chosen = false;
+    if (cycle.sliced)
+        clear_bits(&stable.written);
     if (!wanted || !stable.has_protected)
         return;
-    if (prepare() && meta_array_reserve(&stable.bits, sizeof(uint64_t), words)) {
-        memset(stable.bits.items, 0, words * sizeof(uint64_t));
-        stable.bits.count = words;
+    if (prepare() && clear_bits(&stable.bits)) {
         FOR_EACH_MAPPING(mapping, roots_maps()) {
             if (heap_contains(mapping->start))
                 find_in(mapping);
@@ -76,8 +100,16 @@ void stable_pages_find(bool wanted) {
 }
 
 bool page_is_stable(size_t page) {
-    return stable.found_bytes && page / 64 < stable.bits.count &&
-           bitmap_test(stable.bits.items, page);
+    return test_bit(&stable.bits, page);
+}
+
+void stable_pages_forget(void *unused, uintptr_t start, uintptr_t end) {
+    (void)unused;
+    fill_bits(&stable.bits, start + sizeof start, end - sizeof end, false);
+}
+
+void stable_pages_note_written(uintptr_t start, uintptr_t end) {
+    fill_bits(&stable.written, start + sizeof start, end - sizeof end, true);
 }
 
 bool stable_pages_pay(void) {
@@ -85,6 +117,12 @@ bool stable_pages_pay(void) {
 }
 
 static void protect(struct range run) {
+    if (cycle.interrupted) {
+        if (run.start < run.end)
+            fill_bits(&stable.bits, run.start, run.end, true);
+        stable.protected_bytes += run.end - run.start;
+        return;
+    }
     int pagemap = page_reader_pagemap(roots_reader());
     run = (struct range){align_up(run.start, system_page_size()),
                          align_down(run.end, system_page_size())};
@@ -106,27 +144,46 @@ static bool is_worth_protecting(const struct span *span) {
            !span_may_be_sparse(span) && (span->size_class || kinds[span->kind].has_pointers);
 }
 
-void stable_pages_protect(size_t scanned_bytes) {
-    if (stable.wait && stable.wait--)
+static void choose_span(struct marker *marker, struct span *span) {
+    (void)marker;
+    if (!is_worth_protecting(span))
         return;
-    if (!options.stress && scanned_bytes + stable.found_bytes < WORTH_TRACKING)
-        return;
+    if (span_start(span) != stable.run.end || stable.run.end - stable.run.start >= LONGEST_RUN) {
+        protect(stable.run);
+        stable.run.start = span_start(span);
+    }
+    stable.run.end = span_start(span) + span->pages * HEAP_PAGE_SIZE;
+}
+
+static bool begin_choosing(const struct marker *marker) {
+    /* What has paid is kept through every cycle in slices, which would otherwise release it. */
+    if (stable.wait && stable.wait-- && !(stable.pays && cycle.interrupted))
+        return false;
+    if (!options.stress && marker_scanned_bytes(marker) + stable.found_bytes < WORTH_TRACKING)
+        return false;
     /* A filter may kill a process for a call that it did not ask for. */
     stable.wait = LONGEST_WAIT;
-    if (proc_status_number("Seccomp:") != 0 || !prepare())
-        return;
-    struct range run = {0, 0};
+    if ((!cycle.sliced && proc_status_number("Seccomp:") != 0) || !prepare() ||
+        !clear_bits(&stable.bits))
+        return false;
+    stable.run = (struct range){0, 0};
     stable.protected_bytes = 0;
-    FOR_EACH_SPAN(span) {
-        if (!is_worth_protecting(span))
-            continue;
-        if (span_start(span) != run.end) {
-            protect(run);
-            run.start = span_start(span);
-        }
-        run.end = span_start(span) + span->pages * HEAP_PAGE_SIZE;
-    }
-    protect(run);
-    stable.has_protected |= stable.protected_bytes > 0;
     stable.wait = options.stress ? 0 : RENEWAL_CYCLES;
+    return true;
+}
+
+bool stable_pages_choose(struct marker *marker) {
+    if (!stable.is_choosing && !(stable.is_choosing = begin_choosing(marker)))
+        return true;
+    if (!walk_spans(marker, choose_span))
+        return false;
+    protect(stable.run);
+    stable.has_protected |= stable.protected_bytes > 0;
+    stable.has_chosen = true;
+    return true;
+}
+
+bool page_stays_protected(size_t page) {
+    return stable.has_chosen && page_is_stable(page) && page / 64 < stable.written.count &&
+           !test_bit(&stable.written, page);
 }

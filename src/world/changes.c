@@ -81,14 +81,13 @@ static bool goes_on(struct range rest) {
 }
 
 static void visit_part(const struct change_visitor *visitor, uintptr_t start, uintptr_t end) {
-    if (visitor->visit)
-        visitor->visit(visitor->context, start, end);
+    visitor->visit(visitor->context, start, end);
 }
 
 static void visit_pages(struct range rest, enum page_query query, struct range bounds,
                         const struct change_visitor *visitor) {
     struct page_batch *batch = changes.batch;
-    size_t most = (visitor->visit ? VISITED_BATCH : RELEASED_BATCH) / system_page_size();
+    size_t most = (visitor->is_quick ? RELEASED_BATCH : VISITED_BATCH) / system_page_size();
     do {
         if (!pages_find(changes.pagemap, query, &rest, most, batch)) {
             batch->count = 1;
@@ -150,8 +149,24 @@ void changes_visit_heap(const struct maps *maps, const struct change_visitor *vi
     }
 }
 
+static bool release_range(uintptr_t start, uintptr_t end, bool (*stays)(size_t page)) {
+    if (!stays || !heap_contains(start))
+        return tracker_unprotect(start, end);
+    for (uintptr_t at = start; at < end; start = at) {
+        size_t page = (at - heap.start) >> HEAP_PAGE_SHIFT;
+        bool stay = stays(page);
+        while (page_start(++page) < end && stays(page) == stay)
+            continue;
+        at = min_size(page_start(page), end);
+        if (!stay && !tracker_unprotect(align_down(start, system_page_size()),
+                                        align_up(at, system_page_size())))
+            return false;
+    }
+    return true;
+}
+
 /* A root's page that stayed protected would not be read in the next cycle. */
-static bool release_mapping(const struct mapping *mapping) {
+static bool release_mapping(const struct mapping *mapping, bool (*stays)(size_t page)) {
     struct range rest = {max_size(mapping->start, changes.resume_at ? ~changes.resume_at : 0),
                          mapping->end};
     if (rest.start >= rest.end || !tracker_holds(changes.pagemap, mapping))
@@ -160,16 +175,16 @@ static bool release_mapping(const struct mapping *mapping) {
         uintptr_t from = rest.start;
         if (!pages_find(changes.pagemap, PAGES_PROTECTED, &rest,
                         RELEASED_BATCH / system_page_size(), changes.batch) ||
-            (changes.batch->count && !tracker_unprotect(from, rest.start)))
+            (changes.batch->count && !release_range(from, rest.start, stays)))
             return false;
     } while (goes_on(rest));
     return true;
 }
 
-bool changes_release(const struct maps *maps) {
+bool changes_release(const struct maps *maps, bool (*stays)(size_t page)) {
     changes_start_pass();
     FOR_EACH_MAPPING(mapping, maps) {
-        if (changes.tracks && !changes.cut_short && !release_mapping(mapping))
+        if (changes.tracks && !changes.cut_short && !release_mapping(mapping, stays))
             changes_forget();
     }
     changes.tracks &= !changes_end_pass();

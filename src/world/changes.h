@@ -12,8 +12,9 @@ const char *changes_open(struct page_reader *reader, uint64_t deadline_ns);
 void changes_close(void);
 /* Until this is called, a pass visits every page that is in use. */
 void changes_track(void);
-/* Ends the tracking, so that writing is fast again. False if the deadline came first. */
-bool changes_release(const struct maps *maps);
+/* Ends the tracking, so that writing is fast again, except on the heap's pages for which `stays`,
+   if given, is true. False if the deadline came first. */
+bool changes_release(const struct maps *maps, bool (*stays)(size_t page));
 /* Ends it at once, for a cycle that is given up. The world need not be stopped. */
 void changes_forget(void);
 
@@ -25,9 +26,10 @@ bool changes_are_cut_short(void);
 bool changes_end_pass(void);
 
 struct change_visitor {
-    range_visitor *visit;           /* NULL only to have the pages tracked */
+    range_visitor *visit;
     void (*between)(void *context); /* unless NULL, called after each batch of pages */
     void *context;
+    bool is_quick; /* it does not read the pages */
 };
 
 /* These visit what is due in this pass, and a word on each side of it: all, outside a slice. */

@@ -158,7 +158,8 @@ static void read_mapping(const struct mapping *mapping, uintptr_t start, uintptr
     if (start < end && zone_contains(start))
         read_pages(&call, start, end);
     else if (start < end)
-        changes_visit(mapping, start, end, &(struct change_visitor){read_pages, NULL, &call});
+        changes_visit(mapping, start, end,
+                      &(struct change_visitor){read_pages, NULL, &call, false});
 }
 
 void roots_read(uintptr_t start, uintptr_t end, range_visitor *visit, void *context) {

@@ -31,7 +31,8 @@ static bool allocate_until_a_cycle(void) {
 }
 
 static void fill_holders(void *(*allocate)(size_t)) {
-    GC_set_time_limit(GC_TIME_UNLIMITED);
+    if (!GC_is_incremental_mode())
+        GC_set_time_limit(GC_TIME_UNLIMITED);
     require_tracking();
     if (prctl(PR_GET_SECCOMP) != 0)
         check_skip("a seccomp filter is set");
@@ -76,6 +77,27 @@ TEST_WITH(stores_in_malloc_blocks_are_seen, "CGC_STRESS=1M CGC_MODE=manual") {
     fill_holders(malloc);
     check_write_is_seen(holders[HOLDERS / 3], assign);
     check_write_is_seen(&holders[HOLDERS / 2], assign);
+}
+
+/* Each store goes to another page, at every stage of the cycles. */
+TEST_WITH(stores_between_slices_are_seen, "CGC_STRESS=16K CGC_PAUSE_MS=1 CGC_MODE=manual") {
+    fill_holders(GC_malloc);
+    for (size_t i = 0; i < HOLDERS / 2; i++)
+        holders[i] = calloc(1, HOLDER_SIZE);
+    check_write_is_seen(holders[HOLDERS - 1000], assign);
+    size_t stores = 0;
+    struct cgc_stats before = current_stats();
+    while (current_stats().minor_collections < before.minor_collections + 4) {
+        /* A slot that is handed out twice shows as the same address. */
+        hidden_pointer young = new_block_in(holders[stores * 7919 % HOLDERS]);
+        for (size_t i = 0; i < stores; i++)
+            CHECK(hide(*(void **)holders[i * 7919 % HOLDERS]) != young);
+        stores++;
+        keep_alive(GC_malloc_atomic(32 * KIB));
+    }
+    CHECK_GE(current_stats().pauses - before.pauses, 16);
+    for (size_t i = 0; i < stores; i++)
+        CHECK(is_intact(hide(*(void **)holders[i * 7919 % HOLDERS])));
 }
 
 static void read_from_a_pipe(void *volatile *slot, void *pointer) {
