@@ -139,7 +139,9 @@ TEST(a_frame_that_has_returned_is_no_root) {
         CHECK(!is_allocated(block));                           \
     }
 
-TEST(a_pointer_only_in_a_register){FOR_EACH_SAVED_REGISTER(CHECK_REGISTER)}
+TEST(a_pointer_only_in_a_register) {
+    FOR_EACH_SAVED_REGISTER(CHECK_REGISTER);
+}
 
 #ifdef __aarch64__
 TEST(a_local_pointer_that_the_compiler_has_moved_back) {
