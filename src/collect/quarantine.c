@@ -229,8 +229,11 @@ static void plan_next_scan(struct census census, size_t scanned_bytes) {
                      min_size(scans.usual_overhead_ns * BYTES_PER_OVERHEAD_NS, MOST_FOR_OVERHEAD));
     /* Room that the heap needed lately costs nothing at the peak. */
     scans.limit = max_size(scans.limit - scans.limit / 16, used + least);
-    size_t allowance = scans.limit - used;
-    pacer_plan_scan(least, allowance, scanned_bytes);
+    /* Nor do free pages that are resident. */
+    size_t resident = page_runs_held_bytes() - page_runs_used_bytes();
+    size_t allowance = max_size(scans.limit - used, resident - resident / 8);
+    /* The next scan may release what this one kept, even if no more is freed. */
+    pacer_plan_scan(least - min_size(census.held, least), allowance, scanned_bytes);
     page_runs_expect(allowance);
     page_runs_trim();
 }
