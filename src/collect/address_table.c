@@ -158,6 +158,10 @@ static void walk_word(struct address_table *table, size_t first, struct marker *
 }
 
 bool address_table_walk(struct address_table *table, struct marker *marker, entry_visitor *visit) {
+    /* A phase may find, between slices, that it need not finish its walk. */
+    if (table->walker != visit)
+        table->walked = 0;
+    table->walker = visit;
     while (table->walked < table->end) {
         walk_word(table, table->walked, marker, visit);
         if ((table->walked += 64) % WALKED_BETWEEN_DEADLINE_CHECKS == 0 && marker_is_late(marker))

@@ -14,6 +14,12 @@ struct address_entry {
     void *extra;
 };
 
+struct address_table;
+
+/* True settles the entry: no later walk of this cycle visits it. */
+typedef bool entry_visitor(struct marker *marker, struct address_table *table,
+                           struct address_entry *entry);
+
 enum { TABLE_SEGMENTS = 23 };
 
 struct address_table {
@@ -23,7 +29,8 @@ struct address_table {
     uint32_t end; /* the number of buckets, and of entries that have been used */
     uint32_t count;
     uint32_t vacant;
-    uint32_t walked; /* where address_table_walk goes on */
+    uint32_t walked; /* where address_table_walk goes on, if it is given the same `walker` */
+    entry_visitor *walker;
     bool has_settled;
 };
 
@@ -35,9 +42,6 @@ void address_table_remove(struct address_table *table, struct address_entry *ent
 /* Releases the memory of a table that has become mostly empty, and moves its entries. */
 void address_table_trim(struct address_table *table);
 
-/* True settles the entry: no later walk of this cycle visits it. */
-typedef bool entry_visitor(struct marker *marker, struct address_table *table,
-                           struct address_entry *entry);
 /* Visits the unsettled entries. False if the deadline came first; the next call goes on there. */
 bool address_table_walk(struct address_table *table, struct marker *marker, entry_visitor *visit);
 /* The same, whatever the deadline. */

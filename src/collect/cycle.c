@@ -29,6 +29,11 @@ struct request {
     bool if_due;
 };
 
+/* A pool's cycles that were given up since one was completed. After a few, it gets one whole stop.
+ */
+enum { MOST_GIVEN_UP = 3 };
+static unsigned given_up[POOL_COUNT];
+
 /* Set by cycle_run_until, for the calling thread. */
 static __thread uint64_t requested_deadline_ns;
 
@@ -112,6 +117,7 @@ static void end_cycle(bool completed) {
         slices_end();
     if (completed)
         STORE_RELAXED(totals.collections, totals.collections + 1);
+    given_up[cycle.pool] = completed ? 0 : given_up[cycle.pool] + cycle.interrupted;
     bool has_client = cycle.pool == POOL_COLLECTED && gc_client.end_cycle;
     uint64_t cost_ns = cycle.cost_ns;
     STORE_RELAXED(heap.cycle_is_open, false);
@@ -200,11 +206,11 @@ static enum outcome start_cycle(const struct thread_state *self, const struct re
     if ((!collects && !malloc_cycle_wanted()) || !close_open_cycle(self) ||
         (collects && gc_client.before_cycle && !gc_client.before_cycle(request->if_due)))
         return FAILED;
-    cycle =
-        (struct cycle){.next = collects ? gc_cycle_phases : malloc_cycle_phases,
-                       .pool = request->pool,
-                       .automatic = request->if_due,
-                       .sliced = request->if_due && (options.pause_ms || requested_deadline_ns)};
+    cycle = (struct cycle){.next = collects ? gc_cycle_phases : malloc_cycle_phases,
+                           .pool = request->pool,
+                           .automatic = request->if_due,
+                           .sliced = request->if_due && given_up[request->pool] < MOST_GIVEN_UP &&
+                                     (options.pause_ms || requested_deadline_ns)};
     cycle.seems_long = cycle.sliced && slices_begin();
     return run_slice(self, false);
 }

@@ -173,7 +173,10 @@ static bool finish_marking(struct marker *marker) {
         cycle_skip_the_rest();
         return true;
     }
-    if (long_links.table.count || gc_client.reaches_dead_blocks)
+    cycle.traced = true;
+    if (LOAD_RELAXED(gc_client.reads_marks))
+        cycle_drop_deadline(marker);
+    else if (long_links.table.count || gc_client.reaches_dead_blocks)
         marker_set_deadline(marker, 0);
     gc.marked_bytes = marker_scanned_bytes(marker);
     gc.dead_bytes =

@@ -15,6 +15,8 @@ struct gc_client {
     bool forbids_minor_cycles;
     /* The program can come by a block that marking did not reach, until after_marking is over. */
     bool reaches_dead_blocks;
+    /* The same until end_cycle, where it may be weeding a table of its own by the marks. */
+    bool reads_marks;
     /* Takes the place of marking from each root range; its context is a struct root. */
     range_visitor *visit_root;
     /* No cycle of either sort runs while this is above zero. */

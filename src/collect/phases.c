@@ -15,6 +15,11 @@ uint64_t cycle_cost_ns(void) {
     return cycle.cost_ns + monotonic_ns() - cycle.slice_started_ns;
 }
 
+void cycle_drop_deadline(struct marker *marker) {
+    marker_set_deadline(marker, cycle.deadline_ns = 0);
+    changes_drop_deadline();
+}
+
 void cycle_skip_the_rest(void) {
     while (cycle.next[1])
         cycle.next++;

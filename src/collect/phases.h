@@ -17,6 +17,7 @@ struct cycle {
     bool sliced;      /* it has deadlines */
     bool seems_long;  /* it has needed a second slice, or is expected to */
     bool interrupted; /* the program has run since it began */
+    bool traced;      /* the GC_* blocks that are still unreached are out of the program's reach */
     bool judged;      /* marking is over, and the cycle can no longer be given up */
     bool spoiled;     /* it missed a root */
     bool has_passed;  /* catch_up has ended a pass, and not begun the next */
@@ -31,6 +32,8 @@ extern INTERNAL struct cycle cycle;
 
 /* The time that the cycle has taken so far, in its slices. */
 uint64_t cycle_cost_ns(void);
+/* Makes this slice the last. */
+void cycle_drop_deadline(struct marker *marker);
 /* Makes the running phase the last. */
 void cycle_skip_the_rest(void);
 

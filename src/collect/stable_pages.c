@@ -88,7 +88,8 @@ void stable_pages_find(bool wanted) {
         clear_bits(&stable.written);
     if (!wanted || !stable.has_protected)
         return;
-    if (prepare() && clear_bits(&stable.bits)) {
+    /* A new tracker would have protected nothing, and a filter may have been set since. */
+    if (tracker_is_open() && prepare() && clear_bits(&stable.bits)) {
         FOR_EACH_MAPPING(mapping, roots_maps()) {
             if (heap_contains(mapping->start))
                 find_in(mapping);

@@ -53,6 +53,7 @@ void sweep_span(struct span *span, bool rests_full_spans) {
         span->allocated[word] &= ~unreached[word];
         if (pool == POOL_COLLECTED)
             span_old(span)[word] &= ~unreached[word];
+        unreached[word] = 0;
     }
     STORE_RELAXED(totals.reclaimed[pool], totals.reclaimed[pool] + bytes);
     if (span->size_class) {

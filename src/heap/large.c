@@ -49,6 +49,11 @@ void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, 
     return block;
 }
 
+/* An open cycle looks for the block only where it lay at first. Needs page_lock. */
+static bool is_being_sought(const struct span *span) {
+    return heap.cycle_is_open && span_pool(span) == POOL_COLLECTED && span_unreached(span)[0];
+}
+
 bool large_resize(struct span *span, size_t size, bool zeroed) {
     size_t pages = pages_for(span->kind, size), old_pages = span->pages, old_size = span->slot_size;
     struct range stale = {0, 0};
@@ -60,7 +65,8 @@ bool large_resize(struct span *span, size_t size, bool zeroed) {
     if (pages < old_pages) {
         span_shorten(span, pages);
         page_runs_trim();
-    } else if (page_runs_take_at(span_page(span) + old_pages, pages - old_pages, &stale)) {
+    } else if (!is_being_sought(span) &&
+               page_runs_take_at(span_page(span) + old_pages, pages - old_pages, &stale)) {
         span->pages = (uint32_t)pages;
         span->slot_size = pages << HEAP_PAGE_SHIFT;
         span->padded = is_padded(span->kind, size);

@@ -39,6 +39,10 @@ static bool holds_descriptor(void) {
            status.st_dev == tracker.device && status.st_ino == tracker.inode;
 }
 
+bool tracker_is_open(void) {
+    return tracker.process == getpid() && holds_descriptor();
+}
+
 void tracker_close(void) {
     if (holds_descriptor())
         proc_close(tracker.descriptor);
@@ -77,7 +81,7 @@ const char *tracker_prepare(int pagemap) {
     /* A device, or io_uring, writes to those without a fault. */
     if (proc_status_number("VmPin:") != 0)
         return "the process has pinned pages";
-    if (tracker.process == getpid() && holds_descriptor())
+    if (tracker_is_open())
         return NULL;
     tracker_close();
     return open_tracker() ? NULL : "the kernel refuses userfaultfd";

@@ -8,6 +8,7 @@
 
 /* Opens the tracker unless it is open still. Returns NULL, or why writes cannot be tracked. */
 const char *tracker_prepare(int pagemap);
+bool tracker_is_open(void);
 /* Ends all protection. In the child of a fork, only lets go of the parent's tracker. */
 void tracker_close(void);
 /* Makes a mapping one whose pages can be protected. False if it cannot be. */

@@ -38,6 +38,10 @@ const char *changes_open(struct page_reader *reader, uint64_t deadline_ns) {
     return refusal;
 }
 
+void changes_drop_deadline(void) {
+    changes.deadline_ns = 0;
+}
+
 void changes_close(void) {
     changes.open = false;
 }

@@ -9,6 +9,7 @@
 /* Starts a slice. Returns NULL, or why writes cannot be tracked; then every page counts as written
    and there is no deadline. */
 const char *changes_open(struct page_reader *reader, uint64_t deadline_ns);
+void changes_drop_deadline(void);
 void changes_close(void);
 /* Until this is called, a pass visits every page that is in use. */
 void changes_track(void);

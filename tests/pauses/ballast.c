@@ -2,7 +2,11 @@
 #include "pauses/ballast.h"
 
 #include <cgc/gc/gc.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 static void *volatile first_link;
 
@@ -24,4 +28,17 @@ void require_tracking(void) {
     GC_enable_incremental();
     if (!GC_is_incremental_mode())
         check_skip("the kernel does not track writes here");
+}
+
+void filter_userfaultfd(unsigned verdict) {
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, verdict),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
+    /* Where no filter can be set, as under emulation, the call is missing anyway. */
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
 }

@@ -13,5 +13,7 @@ enum { TWIN_SIZE = 1500 };
 bool twin_is_kept(hidden_pointer twin);
 /* Skips the case where the kernel cannot track writes. */
 void require_tracking(void);
+/* From now on a call of userfaultfd gets this seccomp verdict, where a filter can be set. */
+void filter_userfaultfd(unsigned verdict);
 
 #endif

@@ -2,13 +2,11 @@
 #include "pauses/ballast.h"
 
 #include <cgc/gc/gc.h>
+#include <cgc/gc/gc_mark.h>
 #include <errno.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 /* Marking this many takes several slices of 1 ms on any machine. */
@@ -197,17 +195,142 @@ TEST(a_finalizer_that_runs_between_slices_finds_its_block_traced) {
         CHECK(is_intact(hide(kept[i])));
 }
 
+static void count_calls(void *block, void *counter) {
+    keep_alive(block);
+    ++*(size_t *)counter;
+}
+
+static NOINLINE void drop_unordered_blocks(size_t count) {
+    while (count--)
+        GC_register_finalizer_no_order(GC_malloc(1), count_calls, &finalized, NULL, NULL);
+}
+
+/* With no ordered finalizer left, the walk that holds blocks back is not needed any more. */
+TEST(removing_the_last_ordered_finalizer_during_a_cycle_loses_no_other) {
+    enum { DROPPED = 15 * MANY };
+    GC_set_time_limit(1);
+    require_tracking();
+    kept[0] = GC_malloc(1);
+    GC_disable();
+    drop_unordered_blocks(DROPPED);
+    GC_register_finalizer(kept[0], count_calls, &finalized, NULL, NULL);
+    void **link = malloc(sizeof *link);
+    store(link, new_block(BLOCK_SIZE), 0);
+    GC_general_register_disappearing_link(link, *link);
+    GC_enable();
+    open_cycle();
+    while (*(void *volatile *)link && GC_collect_a_little())
+        scrub_stack();
+    GC_collect_a_little();
+    GC_register_finalizer(kept[0], NULL, NULL, NULL, NULL);
+    while (GC_collect_a_little())
+        continue;
+    collect();
+    CHECK_GE(finalized, DROPPED - 10);
+}
+
+static NOINLINE void put_at_far_end(size_t size) {
+    /* Leaves room below it, so that nothing is put above it. */
+    void *room = GC_malloc_atomic(size);
+    *(void **)reveal(far_end) = GC_malloc_atomic(size);
+    GC_free(room);
+}
+
+static NOINLINE void grow_and_keep_the_last_byte(size_t size) {
+    void **slot = reveal(far_end);
+    *slot = (char *)GC_realloc(*slot, size) + size - 1;
+}
+
+static NOINLINE void free_at_far_end(void) {
+    void *block = GC_base(*(void **)reveal(far_end));
+    CHECK(block);
+    GC_free(block);
+}
+
+TEST(a_block_that_grows_during_a_cycle_is_kept_by_its_new_end) {
+    prepare();
+    /* Rules out minor cycles, which would not judge an old block. */
+    GC_new_proc(NULL);
+    for (size_t slices = 4; slices <= 16; slices *= 2) {
+        put_at_far_end(8 * MIB);
+        collect();
+        hidden_pointer twin = new_block(TWIN_SIZE);
+        open_cycle();
+        for (size_t i = 0; i < slices && GC_collect_a_little(); i++)
+            continue;
+        grow_and_keep_the_last_byte(slices * 32 * MIB);
+        do
+            scrub_stack();
+        while (GC_collect_a_little());
+        CHECK(!twin_is_kept(twin));
+        free_at_far_end();
+    }
+}
+
+TEST(cycles_that_are_given_up_do_not_put_collection_off_for_good) {
+    prepare();
+    hidden_pointer twin = new_block(TWIN_SIZE);
+    for (int attempts = 0; twin_is_kept(twin); attempts++) {
+        CHECK_LE(attempts, 10);
+        scrub_stack();
+        GC_start_incremental_collection();
+        cgc_collect_malloc();
+    }
+    CHECK(is_allocated(far_end));
+}
+
+static hidden_pointer cached;
+
+static void forget_if_dead(GC_EventType event) {
+    if (event == GC_EVENT_RECLAIM_START && !GC_is_marked(reveal(cached)))
+        cached = hide(NULL);
+}
+
+TEST(a_table_that_is_weeded_by_marks_never_names_a_reclaimed_block) {
+    cached = hide(NULL);
+    GC_set_on_collection_event(forget_if_dead);
+    GC_gcollect();
+    cached = new_block_in(&kept[0]);
+    prepare();
+    add_ballast(GC_malloc, LINKS, BLOCK_SIZE);
+    collect();
+    kept[0] = NULL;
+    open_cycle();
+    do {
+        CHECK(cached == hide(NULL) || is_intact(cached));
+        scrub_stack();
+    } while (GC_collect_a_little());
+    CHECK(cached == hide(NULL));
+}
+
+static void note_if_cached(void *block, size_t size, void *seen) {
+    *(bool *)seen |= size && hide(block) == cached;
+}
+
+static void *enumerate(void *seen) {
+    GC_enumerate_reachable_objects_inner(note_if_cached, seen);
+    return NULL;
+}
+
+TEST(a_block_that_awaits_the_sweep_is_not_enumerated) {
+    prepare();
+    void **link = malloc(sizeof *link);
+    GC_disable();
+    drop_unordered_blocks(10 * (size_t)MANY);
+    store(link, cached = new_block(TWIN_SIZE), 0);
+    GC_general_register_disappearing_link(link, *link);
+    GC_enable();
+    open_cycle();
+    do
+        scrub_stack();
+    while (GC_collect_a_little() && *(void *volatile *)link);
+    bool seen = false;
+    GC_call_with_alloc_lock(enumerate, &seen);
+    CHECK(!*link && !seen);
+}
+
 static void collect_without_userfaultfd(void) {
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    /* Where no filter can be set, as under emulation, the call is missing anyway. */
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+    filter_userfaultfd(SECCOMP_RET_ERRNO | EPERM);
     GC_enable_incremental();
     CHECK(!GC_is_incremental_mode());
     far_end = add_ballast(GC_malloc, LINKS, BLOCK_SIZE);

@@ -3,6 +3,7 @@
 
 #include <cgc/gc/gc.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -124,4 +125,43 @@ TEST_WITH(system_calls_closed_descriptors_and_forks_hide_no_store, "CGC_STRESS=1
     check_write_is_seen(holders[HOLDERS / 2], read_from_a_pipe);
     check_write_is_seen(holders[HOLDERS / 3], assign_with_descriptors_closed);
     check_write_is_seen(holders[HOLDERS / 4], assign_in_child_and_parent);
+}
+
+static void await_minor_cycle_over(void *volatile *slot) {
+    for (int cycles = 0;; cycles++) {
+        CHECK_LE(cycles, MOST_CYCLES);
+        bool was_protected = is_write_protected(slot);
+        if (allocate_until_a_cycle() && was_protected)
+            return;
+    }
+}
+
+static void fail_if_finalized(void *block, void *data) {
+    keep_alive(data);
+    FAIL("%p was finalized", block);
+}
+
+TEST_WITH(a_protected_root_block_keeps_its_links_and_its_finalizer, "CGC_STRESS=1M") {
+    static void *volatile target;
+    static void *to_holder;
+    fill_holders(GC_malloc_uncollectable);
+    void **link = to_holder = holders[HOLDERS / 2];
+    store(link, new_block_in(&target), 0);
+    GC_general_register_disappearing_link(link, target);
+    GC_general_register_disappearing_link(&to_holder, link);
+    GC_register_finalizer(link, fail_if_finalized, NULL, NULL, NULL);
+    await_minor_cycle_over(link);
+    CHECK(*link && to_holder);
+    target = NULL;
+    collect();
+    CHECK(!*link);
+}
+
+TEST_WITH(a_sandbox_that_is_entered_later_sees_no_new_call, "CGC_STRESS=1M") {
+    fill_holders(GC_malloc);
+    await_minor_cycle_over(holders[HOLDERS / 2]);
+    closefrom(3);
+    filter_userfaultfd(SECCOMP_RET_KILL_PROCESS);
+    for (int cycles = 0; !allocate_until_a_cycle(); cycles++)
+        CHECK_LE(cycles, MOST_CYCLES);
 }

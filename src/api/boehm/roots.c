@@ -197,9 +197,12 @@ EXPORT void GC_push_finalizer_structures(void) {
 
 EXPORT int GC_is_marked(const void *address) {
     struct block block;
-    if (!find_gc_block(address, &block))
+    if (!LOAD_RELAXED(gc_client.reads_marks))
+        STORE_RELAXED(gc_client.reads_marks, true);
+    if (!find_gc_block(address, &block) ||
+        ((boehm.marker || cycle.traced) && block_is_unreached(&block)))
         return 0;
-    return boehm.marker ? !block_is_unreached(&block) : !disclaim_is_pending((void *)block.start);
+    return boehm.marker || !disclaim_is_pending((void *)block.start);
 }
 
 EXPORT void GC_set_mark_bit(const void *address) {
