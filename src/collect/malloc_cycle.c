@@ -18,6 +18,8 @@
 /* Less than this much unreachable is not worth the search for unusual references. */
 #define WORTH_RECLAIMING MEGABYTES(4)
 
+enum { FIRST_STEP_NS = 100000 };
+
 static struct {
     bool started;
     bool has_condemned;
@@ -25,7 +27,7 @@ static struct {
 
 /* Of the cycle under way. */
 static struct tally {
-    size_t judged, reached, lost; /* bytes */
+    size_t judged, large, reached, lost; /* bytes */
     bool eager, any_lost, searched;
 } tally;
 
@@ -103,10 +105,11 @@ static bool keep_start_up_blocks(struct marker *marker) {
 }
 
 static void mark_unless_malloc(struct marker *marker, struct span *span) {
-    if (span->kind == KIND_MALLOC)
-        tally.judged += span_unreached_bytes(span);
-    else
-        mark_slots(marker, span, span->allocated);
+    if (span->kind != KIND_MALLOC)
+        return mark_slots(marker, span, span->allocated);
+    size_t bytes = span_unreached_bytes(span);
+    tally.judged += bytes;
+    tally.large += span->size_class ? 0 : bytes;
 }
 
 static bool mark_other_pools(struct marker *marker) {
@@ -127,6 +130,33 @@ static void count_lost(struct marker *marker, struct span *span) {
     (void)marker;
     if (span->kind == KIND_MALLOC)
         tally.lost += span_unreached_bytes(span);
+}
+
+static bool is_worth_a_search(size_t lost, size_t reached) {
+    return lost > (tally.eager ? 0 : max_size(WORTH_RECLAIMING, reached / 32));
+}
+
+/* A heap of buffers is nearly all reached long before it has been read. Once too little is left to
+   be worth reclaiming, the cycle ends. */
+static bool mark_while_worthwhile(struct marker *marker) {
+    if (cycle.sliced || tally.eager || tally.large < tally.judged / 2)
+        return marker_drain(marker);
+    bool is_drained = false;
+    for (uint64_t step_ns = FIRST_STEP_NS; !is_drained; step_ns *= 2) {
+        marker_set_deadline(marker, monotonic_ns() + step_ns);
+        is_drained = marker_drain(marker);
+        marker_set_deadline(marker, 0);
+        tally.lost = 0;
+        walk_spans(marker, count_lost);
+        size_t reached = tally.judged - min_size(tally.lost, tally.judged);
+        if (!is_worth_a_search(tally.lost, reached)) {
+            pacer_plan_malloc(reached, marker_scanned_bytes(marker));
+            cycle_skip_the_rest();
+            break;
+        }
+    }
+    tally.lost = 0;
+    return true;
 }
 
 static bool count_reached_blocks(struct marker *marker) {
@@ -150,8 +180,7 @@ static bool mark_kept_blocks(struct marker *marker) {
 static bool decide_on_rescue(struct marker *marker) {
     if (tally.any_lost && !walk_spans(marker, count_lost))
         return false;
-    tally.searched =
-        tally.lost > (tally.eager ? 0 : max_size(WORTH_RECLAIMING, tally.reached / 32));
+    tally.searched = is_worth_a_search(tally.lost, tally.reached);
     policy.has_condemned = false;
     if (tally.searched)
         rescue_begin(marker);
@@ -240,7 +269,7 @@ phase *const malloc_cycle_phases[] = {
     keep_start_up_blocks,
     mark_other_pools,
     mark_roots_once,
-    marker_drain,
+    mark_while_worthwhile,
     count_reached_blocks,
     mark_kept_blocks,
     marker_drain,

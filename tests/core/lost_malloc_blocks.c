@@ -44,6 +44,24 @@ TEST(a_lost_block_is_reclaimed_by_the_second_cycle_that_sees_it) {
     CHECK_LE(lost_blocks_left_after(1), COUNT / 100);
 }
 
+/* The cycles are automatic, and start while buffers are most of the heap. */
+TEST(a_block_that_only_the_end_of_a_buffer_points_to_outlives_cycles_that_stop_early) {
+    enum { BUFFERS = 48, WORDS = 4 * MIB / sizeof(void *) };
+    cgc_collect_malloc();
+    size_t cycles = current_stats().collections;
+    for (int i = 0; i < BUFFERS; i++) {
+        void **buffer = kept[i] = memset(malloc(WORDS * sizeof *buffer), 0, WORDS * sizeof *buffer);
+        buffer[WORDS - 1] = memset(malloc(SIZE), STAMP, SIZE);
+    }
+    CHECK_GE(current_stats().collections, cycles + 2);
+    while (current_stats().reclaimed_bytes == 0)
+        keep_alive(malloc(MIB));
+    for (int i = 0; i < BUFFERS; i++) {
+        void *block = ((void **)kept[i])[WORDS - 1];
+        CHECK(GC_base(block) && is_filled(block, STAMP, SIZE));
+    }
+}
+
 TEST(start_up_data_is_kept) {
     allocate_twins_without_a_cycle();
     CHECK_EQ(lost_blocks_left_after(4), COUNT);
