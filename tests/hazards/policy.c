@@ -47,15 +47,26 @@ TEST(a_leak_levels_off) {
 
 static NOINLINE hidden_pointer lose_block_before_a_live_one(size_t size) {
     char *lost = malloc(size);
-    root = malloc(size);
-    CHECK_LE((uintptr_t)root - (uintptr_t)lost, size + 16 * KIB);
+    void **live = malloc(size);
+    CHECK_LE((uintptr_t)live - (uintptr_t)lost, size + 16 * KIB);
+    *live = root;
+    root = live;
     return hide(lost);
 }
 
+/* An old pointer whose low bytes have been overwritten has a fair chance of hitting one block of
+   this size, so there are several. */
 TEST(a_large_block_is_not_kept_by_the_address_of_the_next) {
+    enum { BLOCKS = 12 };
+    hidden_pointer lost[BLOCKS];
     end_start_up();
-    hidden_pointer lost = lose_block_before_a_live_one(4 * MIB);
-    CHECK(lost_blocks_are_reclaimed() && !is_allocated(lost));
+    for (int i = 0; i < BLOCKS; i++)
+        lost[i] = lose_block_before_a_live_one(2 * MIB);
+    CHECK(lost_blocks_are_reclaimed());
+    int kept = 0;
+    for (int i = 0; i < BLOCKS; i++)
+        kept += is_allocated(lost[i]);
+    CHECK_LE(kept, BLOCKS / 4);
 }
 
 static NOINLINE hidden_pointer hold_by_usable_end(size_t first_size, size_t size) {
