@@ -17,7 +17,7 @@ EXPORT void cgc_collect_malloc(void) {
 
 EXPORT int cgc_collect_until(const struct timespec *deadline) {
     GC_init();
-    uint64_t deadline_ns = (uint64_t)deadline->tv_sec * 1000000000 + (uint64_t)deadline->tv_nsec;
+    uint64_t deadline_ns = ns_from_timespec(*deadline);
     while (monotonic_ns() < deadline_ns)
         if (!cycle_run_until(deadline_ns))
             return 0;
@@ -75,7 +75,7 @@ EXPORT size_t GC_get_total_bytes(void) {
 
 EXPORT size_t GC_get_bytes_since_gc(void) {
     size_t total = GC_get_total_bytes();
-    return total - min_size(LOAD_RELAXED(totals.allocated_at_last_cycle), total);
+    return saturating_subtract(total, LOAD_RELAXED(totals.allocated_at_last_cycle));
 }
 
 EXPORT void GC_dump(void) {

@@ -3,7 +3,6 @@
 #include <mqueue.h>
 #include <pthread.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 #include "api/wrapper.h"
@@ -34,12 +33,9 @@ WRAPPER(int, mq_notify, (mqd_t queue, const struct sigevent *event)) {
 }
 
 WRAPPER(int, msgsnd, (int queue, const void *message, size_t size, int flags)) {
-    const char *text = (const char *)message + sizeof(long);
-    for (size_t at = 0; size <= PTRDIFF_MAX && at + sizeof(void *) <= size; at++) {
-        void *address;
-        memcpy(&address, text + at, sizeof address);
-        keep_target(address);
-    }
+    uintptr_t text = (uintptr_t)message + sizeof(long);
+    for (size_t at = 0; size <= PTRDIFF_MAX && at + sizeof(void *) <= size; at++)
+        keep_target((void *)unaligned_word_at(text + at));
     ANNOUNCE(SYS_msgsnd, queue);
     return NEXT(msgsnd)(queue, message, size, flags);
 }

@@ -119,11 +119,6 @@ static ALWAYS_INLINE void *realloc_inline(void *pointer, size_t size) {
     return realloc_slowly(pointer, size);
 }
 
-static size_t product_or_most(size_t count, size_t size) {
-    size_t total;
-    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
-}
-
 EXPORT LINE_ALIGNED void *malloc(size_t size) {
     return malloc_inline(size);
 }
@@ -133,7 +128,7 @@ EXPORT LINE_ALIGNED void free(void *pointer) {
 }
 
 EXPORT void *calloc(size_t count, size_t size) {
-    size_t total = product_or_most(count, size);
+    size_t total = saturating_multiply(count, size);
     void *block = cached_block(total);
     return LIKELY(block) ? memset(block, 0, total) : malloc_slowly(total, GRANULE, true);
 }
@@ -143,7 +138,7 @@ EXPORT void *realloc(void *pointer, size_t size) {
 }
 
 EXPORT void *reallocarray(void *pointer, size_t count, size_t size) {
-    return realloc_inline(pointer, product_or_most(count, size));
+    return realloc_inline(pointer, saturating_multiply(count, size));
 }
 
 /* Like glibc, it rounds an alignment up to a power of two. */
@@ -225,7 +220,7 @@ EXPORT struct mallinfo2 mallinfo2(void) {
     return (struct mallinfo2){.arena = held,
                               .uordblks = used,
                               .fordblks = held - used,
-                              .keepcost = held - min_size(page_runs_used_bytes(), held)};
+                              .keepcost = saturating_subtract(held, page_runs_used_bytes())};
 }
 
 EXPORT struct mallinfo mallinfo(void) {

@@ -107,10 +107,8 @@ EXPORT LINE_ALIGNED void *cgc_new(const cgc_layout *layout) {
 
 /* With a byte more, so that a slot that points just past the end follows this array. */
 static ALWAYS_INLINE void *new_array(const cgc_layout *layout, size_t count) {
-    size_t size;
-    if (__builtin_mul_overflow(count, layout->element.size, &size))
-        size = SIZE_MAX;
-    size = saturating_add(size, layout->head.size + 1);
+    size_t size =
+        saturating_add(saturating_multiply(count, layout->element.size), layout->head.size + 1);
     unsigned kind = size <= LARGEST_SMALL_SIZE ? LOAD_ACQUIRE(layout->kinds[class_for(size)]) : 0;
     void *array = kind && kind != layouts.labelled_kind ? cache_take(fast_cache, kind, size) : NULL;
     return LIKELY(array) ? array : new_slowly(layout, size);

@@ -10,6 +10,7 @@
 #include "alloc/stacks.h"
 #include "api/guest.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "collect/allocate.h"
 #include "os/symbols.h"
 
@@ -43,7 +44,7 @@ __attribute__((constructor(101))) static void note_start_up_libraries(void) {
 
 static bool is_runtime(const struct link_map *library) {
     const char *name = basename(library->l_name);
-    return strstr(name, "libstdc++") == name || strstr(name, "libc++") == name;
+    return starts_with(name, "libstdc++") || starts_with(name, "libc++");
 }
 
 /* Ours are not found, having no default version. */

@@ -21,6 +21,13 @@
    the stores above and before those below, where the collector will see it. */
 #define HOLD_POINTER(pointer) __asm__ volatile("" : "+r"(pointer) : : "memory")
 
+/* Zeroes the scratch registers on return: an address left in one could hide a leak for good. */
+#if __has_attribute(zero_call_used_regs)
+#define LEAVES_NO_COPIES __attribute__((zero_call_used_regs("all-gpr")))
+#else
+#define LEAVES_NO_COPIES
+#endif
+
 #define LOAD_RELAXED(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define LOAD_ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE_RELAXED(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
@@ -32,6 +39,12 @@
 
 /* A word of the program's memory, whatever its declared type. */
 typedef uintptr_t __attribute__((may_alias)) any_word;
+
+static inline uintptr_t unaligned_word_at(uintptr_t address) {
+    uintptr_t word;
+    __builtin_memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
 
 struct range {
     uintptr_t start, end;
@@ -49,6 +62,21 @@ static inline size_t min_size(size_t a, size_t b) {
 
 static inline size_t max_size(size_t a, size_t b) {
     return a > b ? a : b;
+}
+
+/* These stop at 0, and at a size that no allocation can have. */
+
+static inline size_t saturating_subtract(size_t a, size_t b) {
+    return a - min_size(b, a);
+}
+
+static inline size_t saturating_add(size_t a, size_t b) {
+    return a + b < a ? SIZE_MAX : a + b;
+}
+
+static inline size_t saturating_multiply(size_t a, size_t b) {
+    size_t product;
+    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
 /* `unit` is a power of two. */

@@ -4,18 +4,16 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/log.h"
 
-enum { SPINS_BEFORE_SLEEP = 100, NS_PER_SECOND = 1000000000 };
+enum { SPINS_BEFORE_SLEEP = 100 };
 
 __thread unsigned locks_held;
 
 void futex_wait(uint32_t *word, uint32_t expected, uint64_t timeout_ns) {
-    struct timespec timeout = {(time_t)(timeout_ns / NS_PER_SECOND),
-                               (long)(timeout_ns % NS_PER_SECOND)};
+    struct timespec timeout = timespec_from_ns(timeout_ns);
     int saved_errno = errno;
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout_ns ? &timeout : NULL, NULL, 0);
     errno = saved_errno;
@@ -33,21 +31,6 @@ void spin_pause(void) {
 #else
     __asm__ volatile("yield");
 #endif
-}
-
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t monotonic_ns(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t monotonic_ns_rounded_up(void) {
-    enum { LONGEST_TICK_NS = 10000000 };
-    return read_clock(CLOCK_MONOTONIC_COARSE) + LONGEST_TICK_NS;
 }
 
 void lock_wait(struct lock *lock) {

@@ -4,7 +4,7 @@
 
 #include <sys/single_threaded.h>
 
-#include "base/basics.h"
+#include "base/clock.h"
 
 /* Zero is unlocked. */
 struct lock {
@@ -23,9 +23,6 @@ void futex_wait(uint32_t *word, uint32_t expected, uint64_t timeout_ns);
 void futex_wake(uint32_t *word, int waiters);
 /* One step of a busy wait. */
 void spin_pause(void);
-uint64_t monotonic_ns(void);
-/* Far cheaper, and up to 10 ms ahead. */
-uint64_t monotonic_ns_rounded_up(void);
 
 void lock_wait(struct lock *lock);
 

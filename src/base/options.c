@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/snapshot_format.h"
+#include "base/text.h"
 
 struct options options;
 
@@ -61,7 +62,7 @@ void options_load(void) {
     if (getauxval(AT_SECURE))
         return;
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "CGC_", 4) == 0 && !value_of(*entry, FIRST_PID_VARIABLE))
+        if (starts_with(*entry, "CGC_") && !value_of(*entry, FIRST_PID_VARIABLE))
             load_entry(*entry);
     if (options.log)
         log_set_file(options.log);

@@ -86,10 +86,6 @@ char *read_file(const char *path, size_t *size) {
     return data;
 }
 
-bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 char *skip_byte_order_mark(char *text) {
     static const char mark[] = "\xef\xbb\xbf";
     return starts_with(text, mark) ? text + strlen(mark) : text;

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/basics.h"
+#include "base/text.h"
 
 #define PRINTS(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
@@ -44,7 +45,6 @@ void *vector_with_room(void *items, size_t count, size_t *capacity, size_t item_
 char *read_descriptor(int descriptor, size_t *size);
 char *read_file(const char *path, size_t *size);
 
-bool starts_with(const char *text, const char *prefix);
 char *skip_byte_order_mark(char *text);
 const char *base_name(const char *path);
 char *directory_of(const char *path);

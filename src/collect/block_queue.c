@@ -61,7 +61,7 @@ size_t block_queue_run(struct block_queue *queue, uint64_t deadline_ns) {
     struct block_call call;
     while (block_queue_length(queue) && take_call(queue, &call)) {
         call.function(call.block, call.data);
-        if (++count % 8 == 0 && deadline_ns && monotonic_ns() > deadline_ns)
+        if (++count % 8 == 0 && deadline_has_passed(deadline_ns))
             break;
     }
     explicit_bzero(&call, sizeof call);

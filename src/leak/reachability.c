@@ -77,10 +77,8 @@ static void mark_words(void *marker, uintptr_t start, uintptr_t end) {
 }
 
 static void mark_kernel_data(void *marker, uintptr_t start, uintptr_t end) {
-    for (uintptr_t word; start + sizeof word <= end; start++) {
-        memcpy(&word, (const void *)start, sizeof word);
-        mark_strictly(marker, word);
-    }
+    for (; start + sizeof(uintptr_t) <= end; start++)
+        mark_strictly(marker, unaligned_word_at(start));
 }
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {

@@ -10,6 +10,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "leak/buffer.h"
 #include "leak/modules.h"
 #include "os/loaded_object.h"
@@ -21,10 +22,6 @@ static char *copy_of(const char *text) {
     size_t size = strlen(text) + 1;
     char *copy = meta_alloc(size);
     return copy ? memcpy(copy, text, size) : "";
-}
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 bool asks_for_leak_checking(char *const *variables) {

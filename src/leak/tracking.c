@@ -26,13 +26,6 @@ enum { PAD = 1 };
    processor's cache. A large block keeps only its addresses, and counts for a fraction. */
 enum { RETIRED_BYTES = 1 << 20, LARGE_DISCOUNT = 64 };
 
-/* An address that we left in a scratch register could hide the block from a report for good. */
-#if __has_attribute(zero_call_used_regs)
-#define LEAVES_NO_COPIES __attribute__((zero_call_used_regs("all-gpr")))
-#else
-#define LEAVES_NO_COPIES
-#endif
-
 static struct {
     bool is_libc_ready, has_started;
     pthread_key_t key;
@@ -138,7 +131,7 @@ static struct cache *tracking_cache(void) {
 }
 
 static size_t padded(size_t size) {
-    return size + (size < SIZE_MAX ? PAD : 0);
+    return saturating_add(size, PAD);
 }
 
 static ALWAYS_INLINE void *allocate_noted(size_t size, size_t alignment, struct note note) {

@@ -91,7 +91,7 @@ void marker_set_deadline(struct marker *marker, uint64_t deadline_ns) {
 }
 
 bool marker_is_late(const struct marker *marker) {
-    return marker->search.deadline_ns && monotonic_ns() > marker->search.deadline_ns;
+    return deadline_has_passed(marker->search.deadline_ns);
 }
 
 void marker_skip_weak_slots(struct marker *marker, bool (*is_weak)(const any_word *slot)) {

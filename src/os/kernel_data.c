@@ -18,6 +18,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "os/proc.h"
 
 enum { CHUNK_BYTES = 65536, OVERLAP = sizeof(uintptr_t), UNKNOWN_OPTION = INT_MIN };
@@ -133,7 +134,7 @@ static bool visit_descriptor(void *context, int descriptor) {
         return visit_information(reader, descriptor, "data:");
     if (strcmp(target, "anon_inode:[eventfd]") == 0)
         return visit_information(reader, descriptor, "eventfd-count:");
-    if (strncmp(target, "socket:", strlen("socket:")) == 0)
+    if (starts_with(target, "socket:"))
         return visit_socket(reader, descriptor);
     int capacity = fcntl(descriptor, F_GETPIPE_SZ);
     if (capacity > 0)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "base/text.h"
 #include "os/emulator.h"
 #include "os/proc.h"
 
@@ -117,7 +118,7 @@ const struct mapping *maps_find(const struct maps *maps, uintptr_t address) {
 bool is_shared_memory(const struct mapping *mapping) {
     static const char *const prefixes[] = {"/dev/zero", "/dev/shm/", "/memfd:", "/SYSV", "[anon"};
     for (size_t i = 0; i < LENGTH_OF(prefixes); i++)
-        if (strncmp(mapping->name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (starts_with(mapping->name, prefixes[i]))
             return true;
     return false;
 }

@@ -77,8 +77,7 @@ static bool is_due(struct range *rest) {
 }
 
 static bool goes_on(struct range rest) {
-    changes.cut_short =
-        rest.start < rest.end && changes.deadline_ns && monotonic_ns() > changes.deadline_ns;
+    changes.cut_short = rest.start < rest.end && deadline_has_passed(changes.deadline_ns);
     if (changes.cut_short)
         changes.resume_at = ~rest.start;
     return rest.start < rest.end && !changes.cut_short;

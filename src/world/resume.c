@@ -26,8 +26,6 @@ __thread bool accepts_late_timeout;
 #define FOREVER UINT64_MAX
 #define CALL(number, ...) (&(struct system_call){number, {__VA_ARGS__}})
 
-enum { NS_PER_US = 1000, NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
-
 struct broken_call {
     struct system_call call;
     signal_bits mask;    /* the thread's, outside the call */
@@ -44,13 +42,11 @@ static long ask(const struct system_call *call) {
 static uint64_t deadline_after(uint64_t start_ns, const struct timespec *timeout) {
     if (!timeout || timeout->tv_sec > INT32_MAX)
         return FOREVER;
-    return start_ns + (uint64_t)timeout->tv_sec * NS_PER_SECOND + timeout->tv_nsec;
+    return start_ns + ns_from_timespec(*timeout);
 }
 
 static struct timespec time_until(uint64_t deadline) {
-    uint64_t now = monotonic_ns();
-    uint64_t left = deadline > now ? deadline - now : 0;
-    return (struct timespec){(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
+    return timespec_from_ns(saturating_subtract(deadline, monotonic_ns()));
 }
 
 /* Where a call takes its timeout. */

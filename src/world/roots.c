@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "heap/span.h"
 #include "os/zone.h"
 #include "world/added_roots.h"
@@ -183,12 +184,12 @@ static bool is_data_segment(const struct mapping *mapping) {
 static bool may_hold_unusual_roots(const struct mapping *mapping) {
     const char *name = mapping->name;
     if (name[0] == '[')
-        return strncmp(name, "[anon", 5) == 0 || strcmp(name, "[heap]") == 0;
+        return starts_with(name, "[anon") || strcmp(name, "[heap]") == 0;
     if (!mapping->shared)
         return !(mapping->has_file && (mapping->executable || !mapping->readable));
     return is_shared_memory(mapping) ||
-           (mapping->writable && name[0] == '/' && strncmp(name, "/dev/", 5) != 0 &&
-            strncmp(name, "/sys/", 5) != 0);
+           (mapping->writable && name[0] == '/' && !starts_with(name, "/dev/") &&
+            !starts_with(name, "/sys/"));
 }
 
 static void visit_mapping(unsigned scope, const struct mapping *mapping, range_visitor *visit,

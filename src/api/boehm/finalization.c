@@ -105,7 +105,7 @@ static void run_implicitly(bool runs_all) {
     STORE_RELAXED(finalizers_are_overdue, false);
     /* For a quarter of a pause, since one may just have ended. */
     size_t limit_ms = runs_all ? 0 : min_size(LOAD_RELAXED(options.pause_ms), UINT32_MAX);
-    block_queue_run(&finalizers.ready, limit_ms ? monotonic_ns() + limit_ms * 250000 : 0);
+    block_queue_run(&finalizers.ready, limit_ms ? monotonic_ns() + limit_ms * (NS_PER_MS / 4) : 0);
     STORE_RELAXED(finalizers_are_overdue, GC_should_invoke_finalizers());
     depth = outer_depth;
 }

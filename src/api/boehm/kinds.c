@@ -196,9 +196,7 @@ EXPORT void *GC_malloc_explicitly_typed(size_t size, GC_descr descriptor) {
 SYNONYM(GC_malloc_explicitly_typed_ignore_off_page, GC_malloc_explicitly_typed);
 
 EXPORT void *GC_calloc_explicitly_typed(size_t count, size_t size, GC_descr descriptor) {
-    size_t total;
-    if (__builtin_mul_overflow(count, size, &total))
-        total = SIZE_MAX;
+    size_t total = saturating_multiply(count, size);
     void *block;
     unsigned kind = own_kind(&own_kinds.typed_array, "typed array", scan_typed_array, true);
     struct array_layout *layout = allocate_with_tail(kind, total, sizeof *layout, &block);

@@ -44,11 +44,6 @@ void boehm_apply_variables(void);
 void boehm_warn(const char *format, GC_word argument);
 __attribute__((noreturn)) void boehm_abort(const char *reason);
 
-/* The sum, or a size that no allocation can have. */
-static inline size_t saturating_add(size_t a, size_t b) {
-    return a + b < a ? SIZE_MAX : a + b;
-}
-
 /* The GC_* block that holds `address`. */
 static inline bool find_gc_block(const void *address, struct block *block) {
     return heap_find_block((uintptr_t)address, block) && block->span->kind != KIND_MALLOC;

@@ -47,7 +47,7 @@ void statistics_end_cycle(uint64_t duration_ns) {
     if (statistics.timing)
         statistics.timed_ns += duration_ns;
     if (boehm.logs_cycles)
-        log_cycle(duration_ns / 1000);
+        log_cycle(duration_ns / NS_PER_US);
 }
 
 EXPORT void GC_set_log_fd(int descriptor) {
@@ -59,7 +59,7 @@ EXPORT void GC_start_performance_measurement(void) {
 }
 
 EXPORT unsigned long GC_get_full_gc_total_time(void) {
-    return statistics.timed_ns / 1000000;
+    return statistics.timed_ns / NS_PER_MS;
 }
 
 EXPORT size_t GC_get_heap_size(void) {
@@ -69,8 +69,7 @@ EXPORT size_t GC_get_heap_size(void) {
 EXPORT size_t GC_get_free_bytes(void) {
     struct cgc_stats now;
     cgc_get_stats(&now, sizeof now);
-    size_t size = GC_get_heap_size();
-    return size - min_size(now.used_bytes, size);
+    return saturating_subtract(GC_get_heap_size(), now.used_bytes);
 }
 
 EXPORT size_t GC_get_obtained_from_os_bytes(void) {
@@ -78,8 +77,7 @@ EXPORT size_t GC_get_obtained_from_os_bytes(void) {
 }
 
 EXPORT size_t GC_get_unmapped_bytes(void) {
-    size_t size = GC_get_heap_size();
-    return max_size(LOAD_RELAXED(heap.size), size) - size;
+    return saturating_subtract(LOAD_RELAXED(heap.size), GC_get_heap_size());
 }
 
 EXPORT size_t GC_get_memory_use(void) {
