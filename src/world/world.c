@@ -13,7 +13,7 @@
 #include "os/zone.h"
 #include "world/resume.h"
 
-enum { REQUEST_TAG = 0x63676373, FIRST_WAIT_NS = 200000, LONGEST_WAIT_NS = 20000000 };
+enum { STOP_TAG = 0x63676373, FIRST_WAIT_NS = 200000, LONGEST_WAIT_NS = 20000000 };
 /* How long no thread may answer before the stop is given up. */
 #define PATIENCE_NS 2000000000
 
@@ -74,7 +74,7 @@ static bool receive(const siginfo_t *info, void *context) {
     uintptr_t value = (uintptr_t)info->si_value.sival_ptr;
     uint64_t arrived_ns = monotonic_ns();
     int saved_errno = errno;
-    if (info->si_code != SI_TIMER || value >> 32 != REQUEST_TAG) {
+    if (info->si_code != SI_TIMER || value >> 32 != STOP_TAG) {
         if (is_exempt || !world.listener || !world.listener(info, context))
             return false;
     } else if ((uint32_t)value < LOAD_ACQUIRE(world.count)) {
@@ -131,7 +131,7 @@ static bool withdraw(struct record *record, enum status status) {
 /* A full signal queue leaves the request to be sent again. Any other error will not go away. */
 static void send_request(struct record *record) {
     STORE_RELEASE(record->status, SIGNALLED);
-    uintptr_t value = (uintptr_t)REQUEST_TAG << 32 | (uintptr_t)(record - world.records);
+    uintptr_t value = (uintptr_t)STOP_TAG << 32 | (uintptr_t)(record - world.records);
     int error = stop_signal_send(record->id, value);
     world.is_refused |= error && error != ESRCH && error != EAGAIN;
     if (error)
