@@ -36,10 +36,7 @@ struct span *heap_next_span(const struct span *span) {
 }
 
 static void discard_entries(void *table, size_t entry_size, size_t first, size_t end) {
-    uintptr_t start = align_up((uintptr_t)table + first * entry_size, system_page_size());
-    uintptr_t stop = align_down((uintptr_t)table + end * entry_size, system_page_size());
-    if (start < stop)
-        memory_discard((void *)start, stop - start);
+    memory_discard_within(range_of((char *)table + first * entry_size, (end - first) * entry_size));
 }
 
 void heap_trim_tables(void) {

@@ -13,7 +13,7 @@
 #include "base/options.h"
 #include "leak/delivery.h"
 #include "leak/start_up.h"
-#include "os/helper.h"
+#include "os/spare_stack.h"
 
 struct child {
     int folder;

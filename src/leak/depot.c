@@ -44,10 +44,7 @@ static bool grow_index(void) {
         enter(index, id);
     depot.index = index;
     /* A late reader finds the old index empty, and asks again under the lock. */
-    uintptr_t start = align_up((uintptr_t)old->entries, system_page_size());
-    uintptr_t end = align_down((uintptr_t)&old->entries[old->mask], system_page_size());
-    if (start < end)
-        memory_discard((void *)start, end - start);
+    memory_discard_within(range_of((void *)old->entries, old->mask * sizeof *old->entries));
     return true;
 }
 

@@ -1,7 +1,6 @@
 /* The work done while the program is stopped: classify, search for paths, write the snapshot. */
 #include "leak/findings.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -63,10 +62,8 @@ static bool search_from_roots(struct search *search, const struct checked_block 
 }
 
 static void read_thread_name(struct snapshot_path *path) {
-    char file[64];
     struct meta_array text = {0};
-    (void)snprintf(file, sizeof file, "/proc/self/task/%u/comm", path->thread);
-    if (proc_read(file, &text))
+    if (proc_read_thread((pid_t)path->thread, "comm", &text))
         memcpy(path->thread_name, text.items,
                min_size(strcspn(text.items, "\n"), sizeof path->thread_name - 1));
     meta_array_free(&text, 1);

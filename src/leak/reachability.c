@@ -2,7 +2,6 @@
 #include "leak/reachability.h"
 
 #include <dlfcn.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "collect/finalizers.h"
@@ -115,7 +114,7 @@ static void name_if_threads(void *context, const struct thread_state *thread) {
     if (is_thread_local(thread->descriptor, word->address))
         word->kind = SNAPSHOT_ROOT_THREAD_LOCAL;
     else if (mapping == maps_find(roots_maps(), thread->live_from) ||
-             (mapping && strcmp(mapping->name, "[stack]") == 0))
+             (mapping && is_main_stack(mapping)))
         word->kind = SNAPSHOT_ROOT_STACK;
 }
 

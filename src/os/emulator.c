@@ -2,7 +2,6 @@
 #include "os/emulator.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -20,7 +19,7 @@ static void read_link(const char *link, char *path) {
 }
 
 /* It answers for /proc/self itself, or fails to after chdir, and passes /proc/thread-self on to the
- * kernel. */
+ kernel. */
 static NEVER_INLINE bool has_two_executables(void) {
     char kernels[PATH_BYTES], programs[PATH_BYTES];
     int saved_errno = errno;
@@ -49,10 +48,9 @@ bool is_emulators_thread(pid_t thread) {
         proc_list("/proc/self/task", take_first_added, &first);
     if (thread != first || thread == getpid())
         return false;
-    char path[48];
     struct meta_array text = {0};
-    (void)snprintf(path, sizeof path, "/proc/self/task/%d/status", thread);
-    const char *field = proc_read(path, &text) ? strstr(text.items, "SigBlk:") : NULL;
+    const char *field =
+        proc_read_thread(thread, "status", &text) ? strstr(text.items, "SigBlk:") : NULL;
     uint64_t blocked = field ? strtoull(field + strlen("SigBlk:"), NULL, 16) : 0;
     meta_array_free(&text, 1);
     enum { FIRST_FREE_REAL_TIME_SIGNAL = 34 };

@@ -12,9 +12,7 @@
 #include <unistd.h>
 
 #include "os/emulator.h"
-#include "os/machine.h"
 #include "os/meta.h"
-#include "os/stop_signal.h"
 
 enum { HELPER_STACK_SIZE = 128 << 10, RECHECK_NS = 100000000 };
 
@@ -102,18 +100,4 @@ int helper_run(struct helper *helper) {
     int result = is_emulated() ? run_in_copy(helper, top) : run_in_same_memory(helper, top);
     meta_free(stack, HELPER_STACK_SIZE);
     return result;
-}
-
-void run_on_spare_stack(void (*run)(void *argument), void *argument) {
-    uint64_t previous = signals_block_all();
-    sigset_t programs; /* glibc leaves its own signals out, and the stop signal is one of them */
-    sigfillset(&programs);
-    pthread_sigmask(SIG_SETMASK, &programs, NULL);
-    char *stack = meta_alloc(HELPER_STACK_SIZE);
-    if (stack)
-        call_on_stack(run, argument, stack + HELPER_STACK_SIZE);
-    else
-        run(argument);
-    meta_free(stack, HELPER_STACK_SIZE);
-    signals_restore(previous);
 }

@@ -21,8 +21,4 @@ int helper_run(struct helper *helper);
 /* For `run` to call at most once: waits while the calling thread runs `assist`. */
 void helper_ask_for_assistance(struct helper *helper);
 
-/* Calls `run` in this thread, on a stack that is large enough wherever the program happens to be,
-   and that is no root. The program's signals wait meanwhile; requests to stop do not. */
-void run_on_spare_stack(void (*run)(void *argument), void *argument);
-
 #endif

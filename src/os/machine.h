@@ -21,6 +21,14 @@ static inline uintptr_t thread_vector_slot(uintptr_t descriptor) {
     return descriptor + to_thread_pointer + VECTOR_WORD * sizeof(uintptr_t);
 }
 
+enum { KEY_TABLE_BYTES = 512 };
+
+/* In a descriptor, the list of tables of keys comes right after the first table, and starts by
+   pointing to it. */
+static inline bool starts_key_tables(const any_word *word) {
+    return *word == (uintptr_t)word - KEY_TABLE_BYTES;
+}
+
 /* The general registers in a signal's context, and the others. */
 void machine_registers(const mcontext_t *machine, struct range registers[2]);
 /* Where the function of a coroutine that makecontext has just made will return to. */

@@ -122,3 +122,7 @@ bool is_shared_memory(const struct mapping *mapping) {
             return true;
     return false;
 }
+
+bool is_main_stack(const struct mapping *mapping) {
+    return strcmp(mapping->name, "[stack]") == 0;
+}

@@ -22,6 +22,7 @@ bool maps_refresh(struct maps *maps);
 /* NULL if nothing is mapped there. */
 const struct mapping *maps_find(const struct maps *maps, uintptr_t address);
 
+bool is_main_stack(const struct mapping *mapping);
 /* Whether a shared mapping is backed by memory and swap, not by a disk or a device. */
 bool is_shared_memory(const struct mapping *mapping);
 

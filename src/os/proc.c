@@ -43,6 +43,12 @@ bool proc_read(const char *path, struct meta_array *text) {
     return got == 0;
 }
 
+bool proc_read_thread(pid_t thread, const char *name, struct meta_array *text) {
+    char path[48];
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/%s", thread, name);
+    return proc_read(path, text);
+}
+
 bool proc_list(const char *path, bool (*visit)(void *context, int number), void *context) {
     _Alignas(struct dirent64) char entries[1024];
     int folder = proc_open(path);
@@ -76,10 +82,8 @@ bool proc_thread_has_exited(pid_t thread) {
 bool proc_thread_runs_program(pid_t thread) {
     if (proc_thread_has_exited(thread) || is_emulators_thread(thread))
         return false;
-    char path[48];
     struct meta_array text = {0};
-    (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
-    const char *field = proc_read(path, &text) ? strrchr(text.items, ')') : NULL;
+    const char *field = proc_read_thread(thread, "stat", &text) ? strrchr(text.items, ')') : NULL;
     bool runs = true;
     if (field) {
         field += 2;

@@ -10,6 +10,8 @@ int proc_open(const char *path);
 void proc_close(int descriptor);
 /* Replaces `text`, an array of char, with the whole file and a NUL. */
 bool proc_read(const char *path, struct meta_array *text);
+/* The same for a file in a thread's folder. */
+bool proc_read_thread(pid_t thread, const char *name, struct meta_array *text);
 /* Visits the entries of a folder whose names are numbers, until `visit` returns false. False if
    it did, or if the folder could not be read to its end. */
 bool proc_list(const char *path, bool (*visit)(void *context, int number), void *context);

@@ -6,7 +6,7 @@
 
 #include "os/machine.h"
 
-enum { KEY_TABLES = 32, KEY_TABLE_BYTES = 512, CHUNK_FLAGS = 7 };
+enum { KEY_TABLES = 32, CHUNK_FLAGS = 7 };
 
 /* Entry -1 holds the length in its first word, and entry 0 is not a module's. */
 struct vector_entry {
@@ -32,13 +32,12 @@ static void visit_modules(const struct maps *maps, uintptr_t descriptor, range_v
             visit(context, length[i].allocation, 0);
 }
 
-/* The list of tables comes right after the first table, and starts by pointing to it. */
 static void visit_keys(const struct maps *maps, uintptr_t descriptor, range_visitor *visit,
                        void *context) {
     const any_word *word = (const any_word *)descriptor;
     const any_word *end =
         word + min_size(readable_bytes(maps, descriptor), descriptor_size()) / sizeof *word;
-    while (word + KEY_TABLES <= end && *word != (uintptr_t)word - KEY_TABLE_BYTES)
+    while (word + KEY_TABLES <= end && !starts_key_tables(word))
         word++;
     for (size_t i = 1; word + KEY_TABLES <= end && i < KEY_TABLES; i++)
         if (word[i])

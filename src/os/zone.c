@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define AMPLE_ROOM ((size_t)1 << 46)
 
@@ -42,18 +40,11 @@ void *region_start(enum region region) {
     return (void *)(zone.start + units * zone.unit);
 }
 
-static bool advise(void *start, size_t size, int advice) {
-    int saved_errno = errno;
-    bool done = madvise(start, size, advice) == 0;
-    errno = saved_errno;
-    return done;
-}
-
 /* Many systems give huge pages unasked. The heap asks where they pay; with larger base pages they
    are 32 or 512 MiB, which is too much for a table as well. */
 static void refuse_huge_pages(enum region region, void *start, size_t size) {
     if (region == REGION_HEAP || system_page_size() > KILOBYTES(4))
-        advise(start, size, MADV_NOHUGEPAGE);
+        memory_refuse_huge_pages(start, size);
 }
 
 bool region_grow(enum region region, size_t size) {
@@ -92,41 +83,4 @@ bool zone_contains(uintptr_t address) {
     size_t units = (address - zone.start) / zone.unit;
     size_t region = units < zone.heap_units ? REGION_HEAP : units - zone.heap_units + 1;
     return region < REGION_COUNT && address - (uintptr_t)region_start(region) < zone.mapped[region];
-}
-
-size_t system_page_size(void) {
-    return getauxval(AT_PAGESZ);
-}
-
-/* The call reads its argument before it finds that it was asked to do nothing meaningful. */
-bool memory_is_readable(uintptr_t address) {
-    int saved_errno = errno;
-    uintptr_t word = align_down(address, sizeof word);
-    bool is_readable = syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof word) && errno == EINVAL;
-    errno = saved_errno;
-    return is_readable;
-}
-
-/* The kernel would round the size up, into whatever comes next. */
-bool memory_discard(void *start, size_t size) {
-    return size % system_page_size() == 0 && advise(start, size, MADV_DONTNEED);
-}
-
-bool memory_is_filled(void *start) {
-    unsigned char resident[HUGE_PAGE_SIZE / KILOBYTES(4)];
-    size_t pages = HUGE_PAGE_SIZE / system_page_size(), touched = 0;
-    int saved_errno = errno;
-    bool known = mincore(start, HUGE_PAGE_SIZE, resident) == 0;
-    errno = saved_errno;
-    for (size_t page = 0; known && page < pages; page++)
-        touched += resident[page] & 1;
-    return touched >= pages - pages / 8;
-}
-
-bool memory_populate(void *start, size_t size) {
-    return advise(start, size, MADV_POPULATE_WRITE);
-}
-
-void memory_prefer_huge_pages(void *start, size_t size) {
-    advise(start, size, MADV_HUGEPAGE);
 }

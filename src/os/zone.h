@@ -4,7 +4,7 @@
 #ifndef CGC_OS_ZONE_H
 #define CGC_OS_ZONE_H
 
-#include "base/basics.h"
+#include "os/memory.h"
 
 enum region {
     REGION_HEAP,
@@ -21,8 +21,6 @@ enum region {
     REGION_COUNT
 };
 
-#define HUGE_PAGE_SIZE MEGABYTES(2)
-
 /* Chooses where the zone lies. Maps nothing. */
 void zone_init(void);
 void *region_start(enum region region);
@@ -31,16 +29,5 @@ bool region_grow(enum region region, size_t size);
 /* Lets the region, now and as it grows, hold machine code. Needs the lock that it grows under. */
 bool region_set_executable(enum region region, bool executable);
 bool zone_contains(uintptr_t address);
-
-size_t system_page_size(void);
-/* Asks the kernel, so that it cannot fault. */
-bool memory_is_readable(uintptr_t address);
-/* Gives pages back to the system; on success they read as zero. Fails unless they are whole. */
-bool memory_discard(void *start, size_t size);
-/* Whether nearly all of the huge page's worth of memory at `start` has been touched. */
-bool memory_is_filled(void *start);
-/* Faults pages in with one call, which is cheaper than touching each. False before Linux 5.14. */
-bool memory_populate(void *start, size_t size);
-void memory_prefer_huge_pages(void *start, size_t size);
 
 #endif

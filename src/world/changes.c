@@ -110,7 +110,7 @@ static void visit_range(const struct mapping *mapping, uintptr_t start, uintptr_
     if (!changes.open || mapping->shared)
         return visit_part(visitor, start, end);
     /* A page that is only partly in the range may be visited as part of another. */
-    struct range whole = {align_up(start, system_page_size()), align_down(end, system_page_size())};
+    struct range whole = system_pages_within((struct range){start, end});
     if (start < whole.start)
         visit_part(visitor, start, min_size(whole.start + sizeof(uintptr_t), end));
     if (whole.end < end)

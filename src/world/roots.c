@@ -33,10 +33,6 @@ static struct stack_use *use_of(const struct mapping *mapping) {
     return (struct stack_use *)roots.uses.items + (mapping - maps_first(&roots.maps));
 }
 
-static bool is_main_stack(const struct mapping *mapping) {
-    return strcmp(mapping->name, "[stack]") == 0;
-}
-
 /* A stack is cut at the stack pointer only when the thread is on its own frames. A signal stack or
    a coroutine's may be a local array, with live frames below it. */
 static void note_thread(void *unused, const struct thread_state *thread) {

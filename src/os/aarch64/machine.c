@@ -25,12 +25,6 @@ uintptr_t coroutine_return_address(const mcontext_t *machine) {
     return machine_link(machine);
 }
 
-/* The list of tables of keys comes right after the first table, and starts by pointing to it. */
-static bool starts_key_tables(const any_word *word) {
-    enum { KEY_TABLE_BYTES = 512 };
-    return *word == (uintptr_t)word - KEY_TABLE_BYTES;
-}
-
 /* There is no header, so this thread's descriptor shows where to look. */
 bool starts_descriptor(const any_word *words) {
     static size_t known;
