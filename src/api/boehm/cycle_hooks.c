@@ -6,6 +6,7 @@
 #include "api/boehm/finalization.h"
 #include "api/boehm/roots.h"
 #include "api/boehm/statistics.h"
+#include "api/boehm/toggle_refs.h"
 #include "base/options.h"
 #include "collect/gc_cycle.h"
 #include "collect/pacer.h"
@@ -86,7 +87,7 @@ static bool before_cycle(bool automatic) {
     GC_start_callback_proc on_start = GC_get_start_callback();
     if (on_start)
         on_start();
-    finalization_start_cycle();
+    toggle_refs_start_cycle();
     statistics_start_cycle();
     return true;
 }
@@ -111,7 +112,7 @@ static void before_marking(struct marker *marker) {
 }
 
 static void mark_more_roots(struct marker *marker) {
-    finalization_mark_roots(marker);
+    toggle_refs_mark_strong(marker);
     block_queue_mark(&hooks.deferred, marker, 0);
     world_lend_heap(true);
     boehm_roots_mark(marker);
@@ -121,7 +122,7 @@ static void mark_more_roots(struct marker *marker) {
 static void after_marking(struct marker *marker) {
     disclaim_select(marker, &hooks.deferred);
     debug_blocks_inspect(marker, &hooks.deferred);
-    finalization_forget_dead();
+    toggle_refs_forget_dead();
     announce_while_stopped(GC_EVENT_MARK_END);
     boehm.marker = NULL;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "api/boehm/heap_walk.h"
 #include "api/boehm/kinds.h"
 
 struct debug_header {

@@ -83,7 +83,7 @@ void descriptor_scan(struct marker *marker, void *object, size_t size, GC_word d
         break;
     case GC_DS_BITMAP:
         for (; payload; payload &= payload - 1) {
-            size_t word = BITMAP_WORDS - 1 - (size_t)__builtin_ctzl(payload);
+            size_t word = BITMAP_WORDS - 1 - lowest_bit(payload);
             if (word < size / sizeof(GC_word))
                 mark_word(marker, ((GC_word *)object)[word]);
         }

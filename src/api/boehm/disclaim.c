@@ -2,6 +2,7 @@
    and each is asked about and freed once the program runs again. */
 #include "api/boehm/disclaim.h"
 
+#include "api/boehm/heap_walk.h"
 #include "api/boehm/kinds.h"
 #include "collect/address_table.h"
 #include "collect/gc_cycle.h"

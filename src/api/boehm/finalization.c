@@ -1,12 +1,12 @@
-/* The entry points for finalizers, weak links and toggle references. */
+/* The entry points that register and run finalizers. */
 #include "api/boehm/finalization.h"
 
 #include "api/boehm/layer.h"
+#include "api/boehm/toggle_refs.h"
 #include "base/options.h"
 #include "cgc/gc/javaxfc.h"
 #include "collect/fate.h"
 #include "collect/finalizers.h"
-#include "collect/gc_cycle.h"
 #include "collect/weak_links.h"
 
 static void register_finalizer(void *block, enum finalizer_order order, struct finalizer finalizer,
@@ -131,134 +131,9 @@ void finalization_after_cycle(bool automatic) {
         notifier();
 }
 
-static bool is_slot(void **link) {
-    return link && (uintptr_t)link % sizeof *link == 0;
-}
-
-/* The next two run under the lock. */
-
-static int set_target(struct weak_links *links, void **link, const void *block) {
-    struct address_entry *found = weak_links_find(links, link);
-    if (!found)
-        return weak_links_add(links, link, block) ? GC_SUCCESS : GC_NO_MEMORY;
-    weak_links_remove(links, found);
-    weak_links_add(links, link, block);
-    return GC_DUPLICATE;
-}
-
-static int move_target(struct weak_links *links, void **link, void **new_link) {
-    struct address_entry *entry = weak_links_find(links, link);
-    if (!entry)
-        return GC_NOT_FOUND;
-    if (new_link != link && weak_links_find(links, new_link))
-        return GC_DUPLICATE;
-    void *block = entry->value;
-    weak_links_remove(links, entry);
-    return set_target(links, new_link, block);
-}
-
-static int register_link(struct weak_links *links, void **link, const void *block) {
-    if (!is_slot(link))
-        boehm_abort("a weak link must be an aligned pointer slot");
-    if (GC_find_leak)
-        return GC_UNIMPLEMENTED;
-    lock_acquire(&cycle_lock);
-    int result = set_target(links, link, block);
-    lock_release(&cycle_lock);
-    return result;
-}
-
-static int move_link(struct weak_links *links, void **link, void **new_link) {
-    if (!is_slot(new_link))
-        boehm_abort("a weak link must be moved to an aligned pointer slot");
-    lock_acquire(&cycle_lock);
-    int result = move_target(links, link, new_link);
-    lock_release(&cycle_lock);
-    return result;
-}
-
-static int unregister_link(struct weak_links *links, void **link) {
-    lock_acquire(&cycle_lock);
-    struct address_entry *entry = weak_links_find(links, link);
-    if (entry)
-        weak_links_remove(links, entry);
-    lock_release(&cycle_lock);
-    return entry != NULL;
-}
-
-EXPORT int GC_general_register_disappearing_link(void **link, const void *block) {
-    return register_link(&short_links, link, block);
-}
-
-EXPORT int GC_register_disappearing_link(void **link) {
-    void *holder = GC_base(link);
-    if (!holder)
-        boehm_abort("GC_register_disappearing_link needs a link inside a block");
-    return GC_general_register_disappearing_link(link, holder);
-}
-
-EXPORT int GC_move_disappearing_link(void **link, void **new_link) {
-    return move_link(&short_links, link, new_link);
-}
-
-EXPORT int GC_unregister_disappearing_link(void **link) {
-    return unregister_link(&short_links, link);
-}
-
-EXPORT int GC_register_long_link(void **link, const void *block) {
-    return register_link(&long_links, link, block);
-}
-
-EXPORT int GC_move_long_link(void **link, void **new_link) {
-    return move_link(&long_links, link, new_link);
-}
-
-EXPORT int GC_unregister_long_link(void **link) {
-    return unregister_link(&long_links, link);
-}
-
-/* The flags of each entry are its GC_ToggleRefStatus. */
-static struct address_table toggles;
-static GC_toggleref_func toggle_callback;
-
-ACCESSORS(GC_toggleref_func, toggleref_func, toggle_callback)
-
-EXPORT int GC_toggleref_add(void *block, int strong) {
-    if (!toggle_callback)
-        return GC_SUCCESS;
-    lock_acquire(&cycle_lock);
-    gc_client.reaches_dead_blocks = true;
-    struct address_entry *entry = address_table_find(&toggles, block);
-    if (entry || (entry = address_table_add(&toggles, block)))
-        entry->flags = strong ? GC_TOGGLE_REF_STRONG : GC_TOGGLE_REF_WEAK;
-    lock_release(&cycle_lock);
-    return entry ? GC_SUCCESS : GC_NO_MEMORY;
-}
-
-void finalization_start_cycle(void) {
-    FOR_EACH_ENTRY(entry, &toggles) {
-        if (toggle_callback && (entry->flags = toggle_callback(entry->key)) == GC_TOGGLE_REF_DROP)
-            address_table_remove(&toggles, entry);
-    }
-}
-
-void finalization_mark_roots(struct marker *marker) {
-    FOR_EACH_ENTRY(entry, &toggles) {
-        if (entry->flags == GC_TOGGLE_REF_STRONG)
-            keep_block(marker, entry->key);
-    }
-}
-
-void finalization_forget_dead(void) {
-    FOR_EACH_ENTRY(entry, &toggles) {
-        if (fate_of(entry->key) != FATE_REACHED)
-            address_table_remove(&toggles, entry);
-    }
-}
-
 void finalization_mark_registered(struct marker *marker) {
     const struct address_table *tables[] = {&finalizers.registered, &short_links.table,
-                                            &long_links.table, &toggles};
+                                            &long_links.table, &toggle_refs};
     for (size_t i = 0; i < LENGTH_OF(tables); i++) {
         FOR_EACH_ENTRY(entry, tables[i]) {
             keep_block(marker, entry->key);

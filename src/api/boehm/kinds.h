@@ -26,9 +26,4 @@ unsigned listed_atomic_kind(void);
 /* Names the block's type in GC_TYPE_DESCR_LEN bytes. */
 void describe_type(void *block, char *name);
 
-/* Visits the blocks of the kinds whose bits are set. Needs cycle_lock. */
-typedef void block_visitor(const struct block *block, void *context);
-void visit_blocks(uint64_t kind_bits, block_visitor *visit, void *context);
-#define EVERY_GC_KIND (~((uint64_t)1 << KIND_MALLOC))
-
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/boehm/disclaim.h"
+#include "api/boehm/heap_walk.h"
 #include "api/boehm/kinds.h"
 #include "base/options.h"
 #include "collect/finalizers.h"
