@@ -32,7 +32,7 @@ static void call(void (*hook)(struct marker *), struct marker *marker) {
 }
 
 static bool is_ignored(const struct span *span) {
-    return span->kind == KIND_MALLOC && !(gc_client.root_scope & ROOTS_MAPPINGS);
+    return span->kind == KIND_MALLOC && !(gc_client.root_scope & ROOTS_ORDINARY);
 }
 
 static bool holds_references(const struct span *span) {

@@ -44,7 +44,7 @@ static bool is_precise(const struct span *span) {
 }
 
 static bool is_scanned(const struct span *span) {
-    return span_pool(span) != POOL_MALLOC || gc_client.root_scope & ROOTS_MAPPINGS;
+    return span_pool(span) != POOL_MALLOC || gc_client.root_scope & ROOTS_ORDINARY;
 }
 
 /* Makes the live blocks the unreached ones, and sets the dead aside. */

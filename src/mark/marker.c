@@ -185,8 +185,7 @@ bool marker_drain_if_long(struct marker *marker) {
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {
     const struct root *root = context;
-    bool is_thread = root->type == ROOT_REGISTERS || root->type == ROOT_STACK;
-    mark_range_now(root->context, start, end, is_thread);
+    mark_range_now(root->context, start, end, root_is_threads(root));
 }
 
 void mark_roots(struct marker *marker, unsigned scope) {

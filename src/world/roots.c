@@ -191,10 +191,9 @@ static bool may_hold_unusual_roots(const struct mapping *mapping) {
 static void visit_mapping(unsigned scope, const struct mapping *mapping, range_visitor *visit,
                           struct root *root) {
     const struct stack_use *use = use_of(mapping);
-    bool is_stack = use->thread || is_main_stack(mapping), is_data = is_data_segment(mapping);
-    root->type = is_stack ? ROOT_STACK : is_data ? ROOT_DATA : ROOT_MAPPING;
+    bool is_stack = use->thread || is_main_stack(mapping);
+    root->type = is_stack ? ROOT_STACK : is_data_segment(mapping) ? ROOT_DATA : ROOT_MAPPING;
     root->thread = use->thread;
-    root->mapping = mapping;
     if (!mapping->readable || !mapping->writable || mapping->shared) {
         bool is_modest = mapping->readable &&
                          (!mapping->shared || mapping->end - mapping->start <= MODEST_SHARED_SIZE);
@@ -204,8 +203,7 @@ static void visit_mapping(unsigned scope, const struct mapping *mapping, range_v
         return;
     }
     /* A finished thread's descriptor holds its result. */
-    if (!is_stack && !use->live_end &&
-        !(scope & (is_data ? ROOTS_DATA | ROOTS_MAPPINGS : ROOTS_MAPPINGS)))
+    if (!is_stack && !use->live_end && !(scope & ROOTS_ORDINARY))
         return;
     if (!use->live_end || (scope & ROOTS_UNUSUAL)) {
         read_mapping(mapping, mapping->start, mapping->end, visit, root);
@@ -223,14 +221,13 @@ struct thread_visit {
 
 static void visit_thread(void *context, const struct thread_state *thread) {
     const struct thread_visit *call = context;
-    *call->root = (struct root){ROOT_REGISTERS, thread->id, NULL, call->root->context};
+    *call->root = (struct root){ROOT_REGISTERS, thread->id, call->root->context};
     for (size_t i = 0; i < LENGTH_OF(thread->registers); i++)
         call->visit(call->root, thread->registers[i].start, thread->registers[i].end);
     /* A stack in the heap is live whatever kind of block it is. */
     struct block block;
     if (heap_find_block(thread->live_from, &block)) {
         call->root->type = ROOT_STACK;
-        call->root->mapping = maps_find(&roots.maps, thread->live_from);
         roots_read(thread->live_from, block.start + block.size, call->visit, call->root);
     }
 }
@@ -249,7 +246,7 @@ static bool starts_block(uintptr_t address) {
 static void visit_unbiased(void *context, uintptr_t start, uintptr_t end) {
     struct unbiasing *call = context;
     call->visit(&call->root, start, end);
-    if (call->root.type != ROOT_REGISTERS && call->root.type != ROOT_STACK)
+    if (!root_is_threads(&call->root))
         return;
     for (uintptr_t at = align_up(start, sizeof at); at + sizeof at <= end; at += sizeof at) {
         uintptr_t word = *(const any_word *)at, limit = word + COMPILER_BIAS;
@@ -268,10 +265,9 @@ static void visit_all(unsigned scope, range_visitor *visit, struct root *root) {
             visit_mapping(scope, mapping, visit, root);
     }
     const struct range *added = added_roots.items;
-    for (size_t i = 0; i < added_roots.count; i++) {
-        *root = (struct root){ROOT_ADDED, 0, maps_find(&roots.maps, added[i].start), root->context};
+    *root = (struct root){ROOT_ADDED, 0, root->context};
+    for (size_t i = 0; i < added_roots.count; i++)
         roots_read(added[i].start, added[i].end, visit, root);
-    }
 }
 
 void roots_visit(unsigned scope, range_visitor *visit, void *context) {

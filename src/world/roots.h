@@ -7,15 +7,13 @@
 
 /* Places to look besides registers, live frames, static thread-local storage and added roots. */
 enum root_scope {
-    ROOTS_DATA = 1 << 0,     /* the data segments of the program and its libraries */
-    ROOTS_MAPPINGS = 1 << 1, /* every private writable mapping */
+    ROOTS_ORDINARY = 1 << 0, /* every private writable mapping, data segments included */
     /* Every other mapping that has been written, and stack frames that have returned. */
-    ROOTS_UNUSUAL = 1 << 2,
+    ROOTS_UNUSUAL = 1 << 1,
     /* Of those, only the readable mappings, and no large shared one. */
-    ROOTS_MODEST_UNUSUAL = 1 << 3,
+    ROOTS_MODEST_UNUSUAL = 1 << 2,
     /* Not a place: no allowance for a compiler that keeps a pointer to just before a block. */
-    ROOTS_EXACT = 1 << 4,
-    ROOTS_ORDINARY = ROOTS_DATA | ROOTS_MAPPINGS,
+    ROOTS_EXACT = 1 << 3,
 };
 
 enum root_type { ROOT_REGISTERS, ROOT_STACK, ROOT_DATA, ROOT_MAPPING, ROOT_ADDED };
@@ -23,10 +21,14 @@ enum root_type { ROOT_REGISTERS, ROOT_STACK, ROOT_DATA, ROOT_MAPPING, ROOT_ADDED
 /* Says where the ranges that it comes with are from. */
 struct root {
     enum root_type type;
-    pid_t thread;                  /* for registers and stacks */
-    const struct mapping *mapping; /* NULL for registers */
+    pid_t thread; /* for registers and stacks */
     void *context;
 };
+
+/* Any address in a block counts there, whatever the pointer rules say. */
+static inline bool root_is_threads(const struct root *root) {
+    return root->type == ROOT_REGISTERS || root->type == ROOT_STACK;
+}
 
 /* The rest of this needs the world stopped. */
 

@@ -96,8 +96,7 @@ static void mark_unless_excluded(void *marker, uintptr_t start, uintptr_t end, b
 
 static void mark_root(void *context, uintptr_t start, uintptr_t end) {
     const struct root *root = context;
-    mark_unless_excluded(root->context, start, end,
-                         root->type == ROOT_REGISTERS || root->type == ROOT_STACK);
+    mark_unless_excluded(root->context, start, end, root_is_threads(root));
 }
 
 void boehm_roots_choose(void) {
@@ -157,7 +156,7 @@ static void mark_thread_storage(void *marker, const struct thread_state *thread)
 }
 
 void boehm_roots_mark(struct marker *marker) {
-    if (!(gc_client.root_scope & ROOTS_MAPPINGS)) {
+    if (!(gc_client.root_scope & ROOTS_ORDINARY)) {
         world_visit_threads(mark_thread_storage, marker);
         if (!GC_no_dls)
             mark_data_segments(marker);
