@@ -33,7 +33,7 @@ static NEVER_INLINE void *malloc_slowly(size_t size, size_t alignment, bool zero
     if (UNLIKELY(is_guest))
         return guest_allocate(size, alignment, zeroed);
     runtime_start();
-    if (UNLIKELY(options.mode == MODE_LEAKS || options.diagnose))
+    if (UNLIKELY(options_track_stacks()))
         return tracking_allocate(size, alignment);
     return allocate_aligned(KIND_MALLOC, size, alignment, zeroed);
 }

@@ -19,6 +19,15 @@ struct options {
 
 extern INTERNAL struct options options;
 
+/* Whether each malloc block gets a note of its stack. */
+static inline bool options_track_stacks(void) {
+    return options.mode == MODE_LEAKS || options.diagnose;
+}
+
+static inline bool options_name_report_files(void) {
+    return options.json || options.html || options.folded;
+}
+
 /* Reads the environment, and prints a line for each bad or unknown setting. */
 void options_load(void);
 

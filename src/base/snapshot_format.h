@@ -15,7 +15,11 @@
 #define CGC_BASE_SNAPSHOT_FORMAT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #define SNAPSHOT_MAGIC "cgcsnap1"
 enum { SNAPSHOT_MAGIC_SIZE = 8 };
@@ -27,11 +31,18 @@ enum render_status { RENDER_NO_LEAKS = 0, RENDER_LEAKS = 1, RENDER_FAILED = 2 };
 #define INSPECT_COMMAND "inspect"
 #define DEFAULT_SEARCH_PATH "/bin:/usr/bin"
 
-/* `cgc report` listens on the abstract socket that REQUEST_SOCKET_FORMAT names with a random 32-bit
+/* `cgc report` listens on the abstract socket that request_address names with a random 32-bit
    token, and queues REQUEST_SIGNAL with the value REQUEST_TAG << 32 | token until the process
    connects. The process writes one snapshot, or nothing if it refuses. */
-#define REQUEST_SOCKET_FORMAT "cgc-report-%08x"
 enum { REQUEST_SIGNAL = 33, REQUEST_TAG = 0x63676372 };
+
+/* Returns the size of the address. */
+static inline socklen_t request_address(uint32_t token, struct sockaddr_un *address) {
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length =
+        snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "cgc-report-%08x", token);
+    return offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)length;
+}
 
 /* Names the process whose reports get the file names as given; its descendants add their own id.
    `cgc leaks` sets it. The library sets it at start-up in leaks mode if nobody has. */

@@ -45,7 +45,7 @@ static int present(const struct report *report) {
     struct destination destination = {.text_descriptor = STDOUT_FILENO, .print_live = true};
     if (!output_report(report, destination))
         return STATUS_ERROR;
-    return report_has_leaks(report) ? (int)setting_value(SETTING_error_exitcode, 0) : 0;
+    return report_has_faults(report) ? (int)setting_value(SETTING_error_exitcode, 0) : 0;
 }
 
 static bool load_suppressions(struct suppressions *suppressions) {
@@ -125,8 +125,8 @@ int command_render(char **operands) {
                                       .shares_names = shares_names(&snapshot.process)};
     struct report report =
         convert(&snapshot, &suppressions, destination.print_live || output_has_files());
-    bool has_leaks = report_has_leaks(&report);
-    if (has_leaks || (reason != SNAPSHOT_LEAK_CHECK && reason != SNAPSHOT_AT_FAULT))
+    bool has_faults = report_has_faults(&report);
+    if (has_faults || (reason != SNAPSHOT_LEAK_CHECK && reason != SNAPSHOT_AT_FAULT))
         output_report(&report, destination);
-    return has_leaks ? RENDER_LEAKS : RENDER_NO_LEAKS;
+    return has_faults ? RENDER_LEAKS : RENDER_NO_LEAKS;
 }

@@ -50,10 +50,6 @@ static void put_name(const struct page *page, const char *colour, const char *na
     set_colour(page, RESET);
 }
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void put_amount(const struct page *page, struct amount amount) {
     fprintf(page->out, "%" PRId64 " byte%s in %" PRId64 " block%s", amount.bytes,
             plural(amount.bytes), amount.blocks, plural(amount.blocks));
@@ -225,7 +221,7 @@ static void put_side_totals(const struct page *page) {
 }
 
 static void put_lost_total(const struct page *page) {
-    bool has_leaks = report_has_leaks(page->report);
+    bool has_leaks = report_has_faults(page->report);
     put_process(page);
     fputs(": ", page->out);
     set_colour(page, has_leaks ? RED : GREEN);
@@ -257,7 +253,7 @@ static void put_error_total(const struct page *page) {
 void write_text(FILE *out, const struct report *report, const struct text_style *style) {
     struct page page = {out, report, style};
     bool is_misuse = snapshot_reason_is_misuse(report->reason);
-    if (report_has_leaks(report) || ((style->with_live || is_misuse) && report->sites.count))
+    if (report_has_faults(report) || ((style->with_live || is_misuse) && report->sites.count))
         put_heading(&page);
     put_sites(&page, false, style->most_leaks);
     if (style->with_live)

@@ -95,7 +95,7 @@ int64_t report_errors(const struct report *report) {
     return errors.blocks;
 }
 
-bool report_has_leaks(const struct report *report) {
+bool report_has_faults(const struct report *report) {
     struct amount lost = report_lost(report);
     return lost.bytes > 0 || lost.blocks > 0 || report_errors(report) > 0;
 }

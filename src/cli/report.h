@@ -73,8 +73,8 @@ struct amount report_total(const struct report *report, enum snapshot_kind kind)
 struct amount report_lost(const struct report *report);
 /* Protect mode's bad frees and writes. A dangling pointer that is never used is no error. */
 int64_t report_errors(const struct report *report);
-/* Or such errors. */
-bool report_has_leaks(const struct report *report);
+/* Leaks, or such errors. */
+bool report_has_faults(const struct report *report);
 /* For instance "global variable cache+16 in server". The caller frees it. */
 char *path_describe_root(const struct path *path);
 

@@ -81,10 +81,8 @@ static _Noreturn void fail_not_checked(pid_t pid) {
 }
 
 static int listen_for_answer(uint32_t token) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int length =
-        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, REQUEST_SOCKET_FORMAT, token);
-    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)length;
+    struct sockaddr_un address;
+    socklen_t size = request_address(token, &address);
     int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (listener < 0 || bind(listener, (struct sockaddr *)&address, size) || listen(listener, 1))
         fail("cannot open a socket for the report: %s", strerror(errno));

@@ -29,7 +29,7 @@ static void configure(void) {
         options_load();
     options.stats |= options.audit;
     options.diagnose &= options.mode == MODE_PROTECT;
-    bool tracks = options.mode == MODE_LEAKS || options.diagnose;
+    bool tracks = options_track_stacks();
     runtime.counts_calls = options.stats || options.stress || tracks;
     if (runtime.counts_calls)
         caches_bypass_fast_paths();

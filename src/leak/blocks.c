@@ -35,7 +35,7 @@ bool checked_block_at(uintptr_t address, struct checked_block *checked) {
            address - block.start <= checked->size;
 }
 
-void checked_blocks_visit(block_visitor *visit, void *context) {
+void checked_blocks_visit(checked_block_visitor *visit, void *context) {
     FOR_EACH_SPAN(span) {
         struct block block = {.size = span->slot_size, .span = span};
         for (; (block.slot = bitmap_find(span->allocated, block.slot, span->slots, true)) <

@@ -16,14 +16,14 @@ struct checked_block {
     bool is_lost;    /* tracked, and not reached by the last marking */
 };
 
-typedef void block_visitor(void *context, const struct checked_block *block);
+typedef void checked_block_visitor(void *context, const struct checked_block *block);
 typedef void pointer_visitor(void *context, const struct checked_block *target, size_t offset);
 
 /* The allocated block that `address` is in or just past, if any. The rest of its slot does not
- * count. */
+ count. */
 bool checked_block_at(uintptr_t address, struct checked_block *block);
 /* Visits the allocated blocks in address order. */
-void checked_blocks_visit(block_visitor *visit, void *context);
+void checked_blocks_visit(checked_block_visitor *visit, void *context);
 /* Visits the blocks that `block` keeps alive, with the place of each pointer. Not reentrant. */
 void checked_block_visit_pointers(const struct checked_block *block, pointer_visitor *visit,
                                   void *context);

@@ -125,16 +125,13 @@ static bool peer_may_inspect(int connection) {
 
 static int answer(struct helper *helper) {
     const struct request *request = helper->context;
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
-                             REQUEST_SOCKET_FORMAT, request->token);
+    struct sockaddr_un address;
+    size_t size = request_address(request->token, &address);
     closefrom(0);
     int connection = socket(AF_UNIX, SOCK_STREAM, 0);
     struct timeval patience = {.tv_sec = SEND_SECONDS};
     if (setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
-        syscall(SYS_connect, connection, &address,
-                offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0 ||
-        !peer_may_inspect(connection))
+        syscall(SYS_connect, connection, &address, size) != 0 || !peer_may_inspect(connection))
         return 1;
     helper_ask_for_assistance(helper);
     if (request->snapshot)

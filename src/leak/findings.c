@@ -113,8 +113,8 @@ static void add_groups(struct examination *examination, const struct tally *tall
     size_t count = tally->count - first_live;
     found_id examples[EXPLAINED_SITES] = {0};
     if (search_from_roots(&examination->search, NULL))
-        search_pick_examples(&examination->search, live,
-                             count < EXPLAINED_SITES ? count : EXPLAINED_SITES, examples);
+        search_pick_examples(&examination->search, live, min_size(count, EXPLAINED_SITES),
+                             examples);
     for (size_t i = 0; i < count; i++)
         add_group(examination, &live[i], i < EXPLAINED_SITES ? examples[i] : 0);
 }

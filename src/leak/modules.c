@@ -36,12 +36,11 @@ static uint32_t identify(const struct dl_find_object *object) {
     }
     if (modules_count() == SNAPSHOT_MAX_MODULE)
         return 0;
-    size_t size = strlen(path) + 1;
-    char *copy = meta_alloc(size);
+    char *copy = meta_copy_text(path);
     if (!copy)
         return 0;
     identity.id = modules_count() + 1;
-    struct module module = {identity, memcpy(copy, path, size)};
+    struct module module = {identity, copy};
     return buffer_append(&modules.known, &module, sizeof module) ? identity.id : 0;
 }
 

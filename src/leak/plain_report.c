@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/options.h"
+#include "base/text.h"
 #include "leak/depot.h"
 #include "leak/modules.h"
 #include "leak/start_up.h"
@@ -14,10 +15,6 @@ struct printer {
     uint64_t bytes[SNAPSHOT_KINDS], blocks[SNAPSHOT_KINDS];
     bool shows_live;
 };
-
-static const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}
 
 static void print_place(snapshot_place place) {
     uint32_t module = snapshot_place_module(place);
@@ -103,7 +100,7 @@ enum render_status print_plain_report(const struct buffer *snapshot) {
     enum snapshot_reason reason = printer.process.reason;
     if (reason == SNAPSHOT_ONE_BLOCK || (reason == SNAPSHOT_LEAK_CHECK && !blocks))
         return RENDER_NO_LEAKS;
-    if (options.json || options.html || options.folded || options.suppressions)
+    if (options_name_report_files() || options.suppressions)
         log_print("\ncgc: the cgc command could not be run: no file was saved and no leak "
                   "suppressed\n");
     if (snapshot_reason_is_misuse(reason)) {

@@ -50,6 +50,8 @@ struct report {
     int result;
 };
 
+_Static_assert(REQUEST_SIGNAL == +STOP_SIGNAL, "requests come through the stop handler");
+
 static void gather(void *context) {
     struct report *report = context;
     report->question.suppressions = reports.suppressions;
@@ -150,14 +152,10 @@ void report_fault(const struct snapshot_group *fault) {
     make(&(struct report){.question = {.reason = SNAPSHOT_AT_FAULT, .fault = *fault}});
 }
 
-static bool has_report_files(void) {
-    return options.json || options.html || options.folded;
-}
-
 static void finish(enum snapshot_reason reason, struct live_frames frames, int (*flush)(void)) {
     if (options.mode == MODE_PROTECT) {
         if (reason != SNAPSHOT_AT_EXIT ||
-            !(options.diagnose || misuse_was_seen() || has_report_files()))
+            !(options.diagnose || misuse_was_seen() || options_name_report_files()))
             return;
         reason = SNAPSHOT_MISUSE;
     }
@@ -239,14 +237,14 @@ static void claim_first_pid(void) {
 __attribute__((constructor(102))) static void start_reports(void) {
     if (options.mode != MODE_LEAKS && options.mode != MODE_PROTECT)
         return;
-    bool tracks = options.mode == MODE_LEAKS || options.diagnose;
+    bool tracks = options_track_stacks();
     if (tracks)
         thread_locals_measure();
     int saved_errno = errno;
     tracking_disable();
     reports.process = getpid();
     reports.suppressions = program_suppressions ? program_suppressions() : NULL;
-    if (tracks || has_report_files())
+    if (tracks || options_name_report_files())
         claim_first_pid();
     if (tracks)
         frame_rules_prefer_libunwind();

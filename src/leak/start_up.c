@@ -19,9 +19,8 @@
 struct start_up start_up;
 
 static char *copy_of(const char *text) {
-    size_t size = strlen(text) + 1;
-    char *copy = meta_alloc(size);
-    return copy ? memcpy(copy, text, size) : "";
+    char *copy = meta_copy_text(text);
+    return copy ? copy : "";
 }
 
 bool asks_for_leak_checking(char *const *variables) {

@@ -93,7 +93,7 @@ size_t loaded_object_build_id(const struct dl_find_object *object, uint8_t *id, 
             if (at > end || note->n_type != NT_GNU_BUILD_ID || note->n_namesz != sizeof "GNU" ||
                 memcmp(note + 1, "GNU", sizeof "GNU") != 0)
                 continue;
-            size_t size = note->n_descsz < capacity ? note->n_descsz : capacity;
+            size_t size = min_size(note->n_descsz, capacity);
             memcpy(id, (const void *)contents, size);
             return size;
         }

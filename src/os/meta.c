@@ -55,6 +55,12 @@ void meta_free(void *memory, size_t size) {
     lock_release(&meta_lock);
 }
 
+char *meta_copy_text(const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = meta_alloc(size);
+    return copy ? memcpy(copy, text, size) : NULL;
+}
+
 bool meta_array_reserve(struct meta_array *array, size_t item_size, size_t count) {
     if (count <= array->capacity)
         return true;

@@ -13,6 +13,9 @@ void *meta_alloc(size_t size);
 /* `size` is the one that was asked for. NULL is ignored. */
 void meta_free(void *memory, size_t size);
 
+/* NULL when memory is out. */
+char *meta_copy_text(const char *text);
+
 /* A growing array. Zero is an empty one. */
 struct meta_array {
     void *items;
