@@ -19,7 +19,9 @@ enum { SHELF_PIECES = 512, MOST_MARKERS = 64, FIRST_RETRY = 6, RETRY_DOUBLINGS =
 enum { SPIN_NS = 200000, IDLE_NS = 1000000000 };
 /* A marking that is over after this many bytes is not worth waking anyone for. */
 #define WORTH_SHARING KILOBYTES(64)
-#define WORTH_HIRING MEGABYTES(1)
+/* A first thread also makes every lock in the process dearer, so unless markers were asked for it
+   waits for markings of about a millisecond. */
+#define WORTH_HIRING MEGABYTES(options.markers || options.stress ? 1 : 12)
 
 /* The collecting thread has the first. */
 static struct shelf {
