@@ -18,6 +18,10 @@ static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr
 #ifdef __x86_64__
 #include "os/avx512.h"
 
+/* A piece this long is likely part of a longer range, and the processor fetches ahead only within a
+   page. */
+enum { STREAM_BYTES = 2048, STREAM_AHEAD = 4096 };
+
 struct bounds {
     __m512i lows, extents;
 };
@@ -34,9 +38,12 @@ AVX512 static ALWAYS_INLINE uintptr_t *filter_long(struct words piece, struct bo
                                                    uintptr_t *found) {
     const char *at = (const char *)align_down(piece.start, 64);
     size_t left = piece.size + piece.start % 64;
+    size_t ahead = piece.size >= STREAM_BYTES ? STREAM_AHEAD : 0;
     uint64_t wanted = UINT64_MAX << piece.start % 64;
-    for (; left > 64; at += 64, left -= 64, wanted = UINT64_MAX)
+    for (; left > 64; at += 64, left -= 64, wanted = UINT64_MAX) {
+        __builtin_prefetch(at + ahead);
         found = filter_line(_mm512_maskz_loadu_epi8(wanted, at), bounds, found);
+    }
     return filter_line(_mm512_maskz_loadu_epi8(_bzhi_u64(wanted, left), at), bounds, found);
 }
 
