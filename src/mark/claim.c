@@ -176,7 +176,7 @@ static size_t estimate_fresh(const struct targets *targets, size_t count) {
 }
 
 void claim_candidates(struct marker *marker, size_t count, bool displaced) {
-    static const struct block_lookup plain = {locate_plainly, weed_plainly, collect_plainly};
+    static const struct block_lookup plain = {.locate = locate_plainly};
     if (marker->search.pages)
         count = keep_searched_pages(marker, count);
     marker->just_queued = 0;
@@ -188,7 +188,8 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     size_t offered = count;
     lookup->locate(&table, &marker->targets, count);
     if (marker->shares_marks || marker->finds_mostly_marked)
-        count = lookup->weed((const uint8_t *)heap.unreached, &marker->targets, count);
+        count = (lookup->weed ?: weed_plainly)((const uint8_t *)heap.unreached, &marker->targets,
+                                               count);
     if (marker->search.mostly_misses && !any_is_unreached(&marker->targets, count))
         return;
     struct evicted_marks *evicted = (struct evicted_marks *)marker->scratch, *evicted_end = evicted;
@@ -199,7 +200,8 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     marker->finds_mostly_marked = 3 * estimate_fresh(&marker->targets, count) < offered;
     backlog_make_room(marker, count);
     struct words *first = work_of(marker) + marker->work.count;
-    struct words *end = lookup->collect(heap.start, &marker->targets, count, first);
+    struct words *end =
+        (lookup->collect ?: collect_plainly)(heap.start, &marker->targets, count, first);
     marker->just_queued = (size_t)(end - first);
     marker->work.count += marker->just_queued;
 #pragma GCC unroll 4

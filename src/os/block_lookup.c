@@ -1,8 +1,9 @@
-/* Eight words at a time. The table is read by plain loads, which take half the time of a gather. */
+/* Eight or four words at a time. The table is read by plain loads, which take half the time of a
+ * gather. */
 #include "os/block_lookup.h"
 
 #ifdef __x86_64__
-#include "os/avx512.h"
+#include "os/x86_64/vectors.h"
 
 AVX512 static ALWAYS_INLINE __m512i load_entries(const char *table, const size_t *offsets) {
     __m512i entries = _mm512_castsi128_si512(_mm_load_si128((const void *)(table + offsets[0])));
@@ -124,9 +125,60 @@ AVX512 static struct words *collect_avx512(uintptr_t start, struct targets *targ
     return contents;
 }
 
+/* 1 for each offset that is valid. */
+AVX2 static ALWAYS_INLINE __m256i test_four_displacements(const uint64_t *valid, __m256i offsets) {
+    __m256i words = _mm256_set1_epi64x((long long)valid[0]), one = _mm256_set1_epi64x(1);
+    if (UNLIKELY(!_mm256_testz_si256(offsets, _mm256_set1_epi64x(-64))))
+        words = _mm256_mask_i64gather_epi64(
+            _mm256_setzero_si256(), (const long long *)valid, _mm256_srli_epi64(offsets, 6),
+            _mm256_cmpgt_epi64(_mm256_set1_epi64x(TABLE_DISPLACEMENTS), offsets), sizeof *valid);
+    return _mm256_srlv_epi64(words, offsets & _mm256_set1_epi64x(63)) & one;
+}
+
+AVX2 static ALWAYS_INLINE __m256i load_two_entries(const char *pages, size_t first, size_t second) {
+    return _mm256_loadu2_m128i((const void *)(pages + (second >> TABLE_PAGE_SHIFT) * 16),
+                               (const void *)(pages + (first >> TABLE_PAGE_SHIFT) * 16));
+}
+
+AVX2 static void locate_avx2(const struct block_table *table, struct targets *targets,
+                             size_t count) {
+    /* Indexed by address, which saves a subtraction for each word. */
+    const char *pages =
+        (const char *)((uintptr_t)table->pages - (table->start >> TABLE_PAGE_SHIFT) * 16);
+    const uint64_t *displacements = table->displacements;
+    const __m256i start = _mm256_set1_epi64x((long long)table->start);
+    const __m256i short_field = _mm256_set1_epi64x(UINT16_MAX);
+    _mm256_storeu_si256((__m256i *)(targets->words + count), start);
+    for (size_t i = 0; i < count; i += 4) {
+        uintptr_t *words = targets->words + i;
+        __m256i offsets = _mm256_load_si256((const __m256i *)words) - start;
+        __m256i evens = load_two_entries(pages, words[0], words[2]);
+        __m256i odds = load_two_entries(pages, words[1], words[3]);
+        __m256i places = _mm256_unpacklo_epi64(evens, odds),
+                sizes = _mm256_unpackhi_epi64(evens, odds);
+        __m256i first_pages = _mm256_srli_epi64(places, 32),
+                spans = first_pages << TABLE_PAGE_SHIFT;
+        __m256i slots = _mm256_srli_epi64(_mm256_mul_epu32(offsets - spans, places), 32);
+        __m256i blocks = spans + _mm256_mul_epu32(slots, sizes & short_field);
+        __m256i counts = displacements ? test_four_displacements(displacements, offsets - blocks)
+                                       : _mm256_set1_epi64x(1);
+        _mm256_store_si256((__m256i *)words,
+                           blocks << 16 | (_mm256_srli_epi64(sizes, 16) & short_field));
+        _mm256_store_si256((__m256i *)(targets->mark_bytes + i),
+                           (first_pages << __builtin_ctz(TABLE_SPAN_MARKS / 8)) +
+                               _mm256_srli_epi64(slots, 3));
+        /* Each mask goes to a byte of its own, and the lanes are folded into one. */
+        __m256i bits = _mm256_sllv_epi64(counts, (slots & _mm256_set1_epi64x(7)) +
+                                                     _mm256_setr_epi64x(0, 8, 16, 24));
+        __m128i pair = _mm256_castsi256_si128(bits) | _mm256_extracti128_si256(bits, 1);
+        _mm_storeu_si32(targets->mark_bits + i, pair | _mm_unpackhi_epi64(pair, pair));
+    }
+}
+
 const struct block_lookup *block_lookup_vectored(void) {
+    static const struct block_lookup avx2 = {.locate = locate_avx2};
     static const struct block_lookup avx512 = {locate_avx512, weed_avx512, collect_avx512};
-    return has_avx512() ? &avx512 : NULL;
+    return has_avx512() ? &avx512 : has_avx2() ? &avx2 : NULL;
 }
 #else
 const struct block_lookup *block_lookup_vectored(void) {

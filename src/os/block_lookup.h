@@ -24,6 +24,7 @@ struct targets {
     uint8_t mark_bits[TARGET_ROOM]; /* a mask for that byte; 0 if the word does not count */
 };
 
+/* A step that is NULL is no quicker with this processor's vectors. */
 struct block_lookup {
     void (*locate)(const struct block_table *table, struct targets *targets, size_t count);
     /* Keeps the targets whose mark is set in the bitmap, and returns how many. */

@@ -1,26 +1,48 @@
 /* The filters have no branch on the data: pointers and other words come in no predictable order. */
 #include "os/word_filter.h"
 
+/* A piece this long is likely part of a longer range, and the processor fetches ahead only within a
+   page. */
+enum { STREAM_BYTES = 2048, STREAM_AHEAD = 4096 };
+
+static ALWAYS_INLINE size_t distance_ahead(struct words piece) {
+    return piece.size >= STREAM_BYTES ? STREAM_AHEAD : 0;
+}
+
+/* Every load comes first, since one after a store may wait for that store's address. */
+static ALWAYS_INLINE uintptr_t *filter_words(uintptr_t at, size_t count, uintptr_t low,
+                                             size_t extent, uintptr_t *found) {
+    uintptr_t values[8];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        values[i] = ((const any_word *)at)[i];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        *found = values[i];
+        found += values[i] - low < extent;
+    }
+    return found;
+}
+
 static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr_t low,
                                size_t extent, uintptr_t *found, uintptr_t *scratch) {
     (void)scratch;
     for (size_t i = 0; i < count; i++) {
-        const any_word *word = (const any_word *)pieces[i].start;
-        for (const any_word *end = word + pieces[i].size / sizeof *word; word < end; word++) {
-            uintptr_t value = *word;
-            *found = value;
-            found += value - low < extent;
+        uintptr_t at = pieces[i].start, end = at + pieces[i].size;
+        for (size_t ahead = distance_ahead(pieces[i]); end - at > 64; at += 64) {
+            __builtin_prefetch((const char *)at + ahead);
+            found = filter_words(at, 8, low, extent, found);
         }
+        for (; end - at >= 16; at += 16)
+            found = filter_words(at, 2, low, extent, found);
+        if (at < end)
+            found = filter_words(at, 1, low, extent, found);
     }
     return found;
 }
 
 #ifdef __x86_64__
-#include "os/avx512.h"
-
-/* A piece this long is likely part of a longer range, and the processor fetches ahead only within a
-   page. */
-enum { STREAM_BYTES = 2048, STREAM_AHEAD = 4096 };
+#include "os/x86_64/vectors.h"
 
 struct bounds {
     __m512i lows, extents;
@@ -38,7 +60,7 @@ AVX512 static ALWAYS_INLINE uintptr_t *filter_long(struct words piece, struct bo
                                                    uintptr_t *found) {
     const char *at = (const char *)align_down(piece.start, 64);
     size_t left = piece.size + piece.start % 64;
-    size_t ahead = piece.size >= STREAM_BYTES ? STREAM_AHEAD : 0;
+    size_t ahead = distance_ahead(piece);
     uint64_t wanted = UINT64_MAX << piece.start % 64;
     for (; left > 64; at += 64, left -= 64, wanted = UINT64_MAX) {
         __builtin_prefetch(at + ahead);
@@ -77,8 +99,46 @@ AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count,
     return filter_long(copied, bounds, found);
 }
 
+/* Unsigned comparison is signed comparison with the top bits flipped, which both bounds have. */
+AVX2 static ALWAYS_INLINE uintptr_t *filter_four(__m256i words, __m256i lows, __m256i extents,
+                                                 uintptr_t *found) {
+    /* For each choice of words, the halves that bring them to the front, a byte for each. */
+    static const uint64_t halves[16] = {0x0,       0x100,         0x302,         0x3020100,
+                                        0x504,     0x5040100,     0x5040302,     0x50403020100,
+                                        0x706,     0x7060100,     0x7060302,     0x70603020100,
+                                        0x7060504, 0x70605040100, 0x70605040302, 0x706050403020100};
+    unsigned inside = (unsigned)_mm256_movemask_pd(
+        _mm256_castsi256_pd(_mm256_cmpgt_epi64(extents, _mm256_sub_epi64(words, lows))));
+    __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)&halves[inside]));
+    _mm256_storeu_si256((__m256i *)found, _mm256_permutevar8x32_epi32(words, order));
+    return found + __builtin_popcountll(inside);
+}
+
+/* Words from `size` bytes on are 0, and are not read. */
+AVX2 static ALWAYS_INLINE __m256i load_up_to_four(uintptr_t at, ptrdiff_t size) {
+    __m256i wanted = _mm256_cmpgt_epi64(_mm256_set1_epi64x(size), _mm256_setr_epi64x(0, 8, 16, 24));
+    return _mm256_maskload_epi64((const long long *)at, wanted);
+}
+
+AVX2 static uintptr_t *filter_avx2(const struct words *pieces, size_t count, uintptr_t low,
+                                   size_t extent, uintptr_t *found, uintptr_t *scratch) {
+    (void)scratch;
+    __m256i lows = _mm256_set1_epi64x((long long)(low ^ (uint64_t)1 << 63));
+    __m256i extents = _mm256_set1_epi64x((long long)(extent ^ (uint64_t)1 << 63));
+    for (const struct words *end = pieces + count; pieces < end; pieces++) {
+        uintptr_t at = pieces->start;
+        ptrdiff_t left = (ptrdiff_t)pieces->size;
+        for (size_t ahead = distance_ahead(*pieces); left > 32; at += 32, left -= 32) {
+            __builtin_prefetch((const char *)at + ahead);
+            found = filter_four(_mm256_loadu_si256((const __m256i *)at), lows, extents, found);
+        }
+        found = filter_four(load_up_to_four(at, left), lows, extents, found);
+    }
+    return found;
+}
+
 word_filter *word_filter_best(void) {
-    return has_avx512() ? filter_avx512 : filter_plain;
+    return has_avx512() ? filter_avx512 : has_avx2() ? filter_avx2 : filter_plain;
 }
 #else
 word_filter *word_filter_best(void) {

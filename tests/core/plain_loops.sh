@@ -1,19 +1,24 @@
 #!/bin/sh
-# Marking is as sound with the plain loops as with vectors, which glibc is told to hide.
+# Marking is as sound with narrower vectors, or none, as with the widest, which glibc is told to hide.
 . "$(dirname "$0")/../support/lib.sh"
 
-without_vectors() {
-    GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512DQ,-AVX512VL,-AVX512BW "$BUILD/$1" >output 2>&1 ||
-        fail "$(cat output)"
+# hiding FEATURES PROGRAM
+hiding() {
+    GLIBC_TUNABLES=glibc.cpu.hwcaps=$1 "$BUILD/$2" >output 2>&1 || fail "$(cat output)"
 }
 
-a_random_graph_survives() {
-    without_vectors tests/core/random_graph
-}
-
-boehms_interface_works() {
+check_hiding() {
+    hiding "$1" tests/core/random_graph
     export CGC_BOEHM_ROOTS=1
-    without_vectors tests/boehm/api_source
+    hiding "$1" tests/boehm/api_source
 }
 
-run_cases a_random_graph_survives boehms_interface_works
+with_narrower_vectors() {
+    check_hiding -AVX512F,-AVX512DQ,-AVX512VL,-AVX512BW
+}
+
+with_no_vectors() {
+    check_hiding -AVX512F,-AVX512DQ,-AVX512VL,-AVX512BW,-AVX2
+}
+
+run_cases with_narrower_vectors with_no_vectors
