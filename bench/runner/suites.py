@@ -38,7 +38,8 @@ def as_libgc(name: str, build: Path) -> Contender:
 
 def collector(build: Path) -> Suite:
     names = """short_trees long_trees persistent_map strings hash_table graph lists vectors
-        large_blocks interpreter events finalizers weak_links""".split()
+        large_blocks interpreter events finalizers weak_links documents puzzles
+        polynomials""".split()
     return Suite(
         "collector",
         [
