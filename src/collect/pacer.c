@@ -15,6 +15,8 @@ enum { LEAST_PERCENT = 30, MOST_PERCENT = 75, MOST_THREADED_PERCENT = 130 };
 enum { DEFAULT_DIVISOR = 3 };
 /* What a percent more memory must save, in percent of the time. */
 #define MEMORY_PRICE 0.7
+/* No program uses memory faster, and before the first cycle nothing else is known. */
+#define LEAST_NS_PER_BYTE 0.02
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
@@ -133,6 +135,7 @@ static size_t best_room(size_t live, size_t work, uint64_t cost_ns) {
     if (options.growth)
         return work / 100 * min_size(options.growth, 100000);
     double ns_per_byte = period.program_ns / (double)max_size(period.allocated, 1);
+    ns_per_byte = ns_per_byte > LEAST_NS_PER_BYTE ? ns_per_byte : LEAST_NS_PER_BYTE;
     double cycle_ns = expected_cost_ns(work, cost_ns);
     size_t percent = allocating_threads() > 2 ? MOST_THREADED_PERCENT : MOST_PERCENT;
     size_t other = other_memory(), most = max_size(work, other / 2) / 100 * percent;

@@ -287,7 +287,8 @@ static ALWAYS_INLINE uintptr_t hold_group(const struct marker *marker, struct he
 }
 
 /* A list yields one block at a time, which is no batch. Here the processor guesses that a word is
-   the start of a block near the last, so it runs ahead at one load for each link. */
+   the start of a block near the last, so it runs ahead at one load for each link. What hangs off
+   the list piles up until it makes a batch. */
 void follow_chain(struct marker *marker) {
     uintptr_t low = marker->search.low, extent = marker->search.extent;
     struct words *bottom = work_of(marker), *top = bottom + marker->work.count, next = *--top;
@@ -312,14 +313,16 @@ void follow_chain(struct marker *marker) {
             held.unreached ^= (uint64_t)1 << slot;
             if (held.scan_size == SCAN_NOTHING)
                 continue;
-            if (next.size)
+            if (next.size) {
+                __builtin_prefetch((const char *)next.start);
                 *top++ = next;
+            }
             next = LIKELY(!(held.scan_size & SCAN_SKIP)) ? (struct words){word, held.scan_size}
                                                          : window_of(word, held.scan_size);
         }
-        if (!next.size && top > bottom)
+        if (!next.size && top > bottom && top <= bottom + NARROW_STACK)
             next = *--top;
-    } while (next.size - 2 <= NARROW_BYTES - 2 && top < bottom + NARROW_STACK && budget > 0);
+    } while (next.size - 2 <= NARROW_BYTES - 2 && top < bottom + BATCH_PIECES && budget > 0);
     if (next.size)
         *top++ = next;
     put_back(&held, marker->shares_marks);

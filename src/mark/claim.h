@@ -13,7 +13,7 @@ enum { NARROW_STACK = 4, NARROW_BYTES = 128, CHAIN_BYTES = 16 * BATCH_BYTES };
 void claim_candidates(struct marker *marker, size_t count, bool displaced);
 /* The same for one word, under the rules of the search. The stack has room. */
 void claim_word(struct marker *marker, uintptr_t word);
-/* Scans small blocks one at a time, for a while or until the stack is no longer narrow. The top one
+/* Scans small blocks one at a time, for a while or until there is enough for a batch. The top one
    is plain and small. */
 void follow_chain(struct marker *marker);
 /* Writes out the marks that are pending. */
