@@ -114,10 +114,11 @@ AVX2 static ALWAYS_INLINE uintptr_t *filter_four(__m256i words, __m256i lows, __
     return found + __builtin_popcountll(inside);
 }
 
-/* Words from `size` bytes on are 0, and are not read. */
-AVX2 static ALWAYS_INLINE __m256i load_up_to_four(uintptr_t at, ptrdiff_t size) {
-    __m256i wanted = _mm256_cmpgt_epi64(_mm256_set1_epi64x(size), _mm256_setr_epi64x(0, 8, 16, 24));
-    return _mm256_maskload_epi64((const long long *)at, wanted);
+/* Two words and two zeros, or four words. A masked load may fault on what it leaves out. */
+AVX2 static ALWAYS_INLINE __m256i load_pairs(uintptr_t at, size_t size) {
+    __m256i wanted =
+        _mm256_cmpgt_epi64(_mm256_set1_epi64x((long long)size), _mm256_setr_epi64x(0, 8, 16, 24));
+    return _mm256_loadu2_m128i((const void *)(at + size - 16), (const void *)at) & wanted;
 }
 
 AVX2 static uintptr_t *filter_avx2(const struct words *pieces, size_t count, uintptr_t low,
@@ -127,12 +128,14 @@ AVX2 static uintptr_t *filter_avx2(const struct words *pieces, size_t count, uin
     __m256i extents = _mm256_set1_epi64x((long long)(extent ^ (uint64_t)1 << 63));
     for (const struct words *end = pieces + count; pieces < end; pieces++) {
         uintptr_t at = pieces->start;
-        ptrdiff_t left = (ptrdiff_t)pieces->size;
+        size_t left = pieces->size;
         for (size_t ahead = distance_ahead(*pieces); left > 32; at += 32, left -= 32) {
             __builtin_prefetch((const char *)at + ahead);
             found = filter_four(_mm256_loadu_si256((const __m256i *)at), lows, extents, found);
         }
-        found = filter_four(load_up_to_four(at, left), lows, extents, found);
+        found = LIKELY(((left - 16) & ~(size_t)16) == 0)
+                    ? filter_four(load_pairs(at, left), lows, extents, found)
+                    : filter_plain(&(struct words){at, left}, 1, low, extent, found, NULL);
     }
     return found;
 }
