@@ -127,7 +127,7 @@ bool block_is_cached(const struct block *block) {
         const struct cache *cache = own_cache ? own_cache : &no_cache;
         return cache_holds(cache, block);
     }
-    if (*(any_word *)block->start != free_key(block->start))
+    if (!has_free_key((void *)block->start))
         return false;
     /* The key alone could be the program's own data. Caches are never freed, so no lock. */
     for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next) {

@@ -7,10 +7,6 @@
 
 _Static_assert(SHELF_COUNT *HEAP_PAGE_SIZE <= PADDED_SIZE, "no shelved block is padded");
 
-static struct span *span_of(const void *block) {
-    return &heap.spans[page_of((uintptr_t)block)->first_page];
-}
-
 static void *take_from(struct shelves *shelves, size_t pages) {
     size_t count = --shelves->counts[pages];
     void *block = shelves->blocks[pages][count];
@@ -18,7 +14,7 @@ static void *take_from(struct shelves *shelves, size_t pages) {
     shelves->bytes -= pages << HEAP_PAGE_SHIFT;
     HOLD_POINTER(block);
     shelves->blocks[pages][count] = NULL;
-    span_of(block)->shelved = false;
+    span_at((uintptr_t)block)->shelved = false;
     return block;
 }
 
@@ -43,7 +39,7 @@ static void clear_one(struct shelves *shelves) {
     unsigned pages = shelves->last_cleared = lowest_bit(later ? later : shelves->stocked);
     shelves->turned_away |= 1U << pages;
     void *block = take_from(shelves, pages);
-    large_free(span_of(block), block);
+    large_free(span_at((uintptr_t)block), block);
 }
 
 bool shelves_put(struct shelves *shelves, struct span *span, void *block) {
@@ -75,7 +71,7 @@ void shelves_flush(struct shelves *shelves, struct allowance *allowance) {
             HOLD_POINTER(block);
             shelves->blocks[pages][i] = NULL;
             if (block)
-                large_free(span_of(block), block);
+                large_free(span_at((uintptr_t)block), block);
         }
     }
     memset(shelves, 0, offsetof(struct shelves, blocks));

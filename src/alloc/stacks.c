@@ -71,7 +71,7 @@ static ALWAYS_INLINE void **push_slots(void **next, const struct slot_group *gro
    waits for memory, and in recycled pages a freed block still has its own until it is overwritten.
    Leaks and protect mode need one in every cached slot. */
 static void **push_group(void **next, const struct slot_group *group) {
-    const struct span *span = &heap.spans[page_of(group->base)->first_page];
+    const struct span *span = span_at(group->base);
     bool scrubs = LOAD_RELAXED(scrubbing);
     key_span_tail(span, group);
     if (UNLIKELY(scrubs) && group->size <= LARGEST_ZEROED_INLINE)

@@ -84,7 +84,7 @@ static NEVER_INLINE void *new_slowly(const cgc_layout *layout, size_t size) {
     }
     char *object = take_block(kind, saturating_add(size, sizeof layout->label));
     if (object) {
-        size_t slot_size = heap.spans[page_of((uintptr_t)object)->first_page].slot_size;
+        size_t slot_size = span_at((uintptr_t)object)->slot_size;
         ((any_word *)(object + slot_size))[-1] = layout->label;
     }
     return object;

@@ -43,7 +43,7 @@ static void *take_shelved(struct cache *cache, size_t size, bool zeroed) {
     if (!block)
         cache_note_miss(cache);
     else if (zeroed)
-        memset(block, 0, heap.spans[page_of((uintptr_t)block)->first_page].slot_size);
+        memset(block, 0, span_at((uintptr_t)block)->slot_size);
     return block;
 }
 

@@ -39,14 +39,10 @@ static bool may_be_emptied(const struct span *span) {
     return kind_is_movable(span->kind) && span->size_class && !span->guarded;
 }
 
-static uint64_t live_bits(const struct span *span, size_t word) {
-    return span->allocated[word] & ~span_unreached(span)[word];
-}
-
 static size_t count_survivors(const struct span *span) {
     size_t count = 0;
     for (size_t word = 0; word < span_words(span); word++) {
-        uint64_t live = live_bits(span, word);
+        uint64_t live = span_reached(span, word);
         count += live ? count_bits(live) : 0;
     }
     return count;
@@ -88,7 +84,7 @@ static struct family *family_of(const struct plan *plan, const struct span *span
 
 static size_t rank_of(const struct plan *plan, const struct span *span, size_t survivors) {
     for (size_t word = 0; word < span_words(span); word++)
-        if (live_bits(span, word) != plan->moving[span_page(span)][word])
+        if (span_reached(span, word) != plan->moving[span_page(span)][word])
             return 0;
     if (plan->aim == EVACUATE_IF_IT_PAYS && !is_sparse(span, survivors))
         return 0;
@@ -156,11 +152,10 @@ static bool find_hole(const struct plan *plan, const struct span *source, struct
         struct span *span = &heap.spans[family->filling];
         for (; family->word < span_words(span); family->word++) {
             size_t first = family->word * (size_t)64;
-            uint64_t holes = ~live_bits(span, family->word) & low_bits(span->slots - first);
+            uint64_t holes = ~span_reached(span, family->word) & low_bits(span->slots - first);
             if (!holes)
                 continue;
-            size_t slot = first + lowest_bit(holes), size = span->slot_size;
-            *hole = (struct block){span_start(span) + slot * size, size, span, slot};
+            *hole = span_block(span, first + lowest_bit(holes));
             return true;
         }
         family->word = 0;
@@ -255,7 +250,7 @@ static void update_pointers(struct plan *plan) {
             continue;
         slot_bits live;
         for (size_t word = 0; word < span_words(span); word++)
-            live[word] = live_bits(span, word);
+            live[word] = span_reached(span, word);
         span_visit_runs(span, live, update_objects, plan);
     }
 }

@@ -138,7 +138,7 @@ static void run_mark_procedures_again(struct marker *marker) {
         const struct span *span = &heap.spans[page];
         slot_bits marked;
         for (size_t word = 0; word < span_words(span); word++)
-            marked[word] = span->allocated[word] & ~span_unreached(span)[word];
+            marked[word] = span_reached(span, word);
         mark_slot_contents(marker, span, marked);
     }
 }

@@ -14,6 +14,6 @@ bool generations_begin(const struct span *span, bool minor) {
 void generations_scan_old(struct marker *marker, const struct span *span) {
     slot_bits marked;
     for (size_t word = 0; word < span_words(span); word++)
-        marked[word] = span_old(span)[word] & span->allocated[word] & ~span_unreached(span)[word];
+        marked[word] = span_old(span)[word] & span_reached(span, word);
     mark_slot_contents(marker, span, marked);
 }

@@ -148,7 +148,7 @@ static bool mark_while_worthwhile(struct marker *marker) {
         marker_set_deadline(marker, 0);
         tally.lost = 0;
         walk_spans(marker, count_lost);
-        size_t reached = tally.judged - min_size(tally.lost, tally.judged);
+        size_t reached = saturating_subtract(tally.judged, tally.lost);
         if (!is_worth_a_search(tally.lost, reached)) {
             pacer_plan_malloc(reached, marker_scanned_bytes(marker));
             cycle_skip_the_rest();
@@ -162,7 +162,7 @@ static bool mark_while_worthwhile(struct marker *marker) {
 static bool count_reached_blocks(struct marker *marker) {
     if (!walk_spans(marker, count_lost))
         return false;
-    tally.reached = tally.judged - min_size(tally.lost, tally.judged);
+    tally.reached = saturating_subtract(tally.judged, tally.lost);
     tally.any_lost = tally.lost;
     tally.lost = 0;
     return true;

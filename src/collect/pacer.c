@@ -113,7 +113,7 @@ static size_t other_memory(void) {
     static size_t other, periods;
     if (periods++ % 8 == 0) {
         size_t resident = proc_resident_bytes();
-        other = resident - min_size(page_runs_held_bytes(), resident);
+        other = saturating_subtract(resident, page_runs_held_bytes());
     }
     return other;
 }
@@ -164,7 +164,7 @@ static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes
     size_t growth = best_room(live, work, plain_ns) * DEFAULT_DIVISOR / pacer_divisor();
     period.program_ns /= 2;
     period.allocated /= 2;
-    size_t allocated = period.bytes_before - min_size(period.bytes_after, period.bytes_before);
+    size_t allocated = saturating_subtract(period.bytes_before, period.bytes_after);
     /* While most new blocks survive, a minor cycle would free nothing. */
     bool growing = live > period.bytes_after + allocated / 2;
     period.limit = max_size(next_limit(live, max_size(growth, LEAST_GC_GROWTH)), pacer.floor);
@@ -178,7 +178,7 @@ static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes
 /* Each minor cycle leaves less room. They go on while the room that one more would open costs less
    by the byte than the period has so far. */
 static void continue_period(size_t used, uint64_t cost_ns) {
-    size_t room = period.limit - min_size(used, period.limit);
+    size_t room = saturating_subtract(period.limit, used);
     bool paid = (double)cost_ns * (double)period.room < (double)period.cost_ns * (double)room;
     if (period.minors++ == 0) {
         period.penalty = paid ? 0 : min_size(2 * period.penalty + 1, MOST_FULLS_OWED);
@@ -190,11 +190,12 @@ static void continue_period(size_t used, uint64_t cost_ns) {
 }
 
 void pacer_end_gc(size_t finalized_bytes, size_t scanned_bytes, size_t unjudged_bytes) {
-    size_t used = pool_bytes(POOL_COLLECTED), live = used - min_size(unjudged_bytes, used);
+    size_t used = pool_bytes(POOL_COLLECTED), live = saturating_subtract(used, unjudged_bytes);
     if (period.minor)
         continue_period(live, cycle_cost_ns());
     else
-        begin_period(live, live - min_size(finalized_bytes, live), scanned_bytes, cycle_cost_ns());
+        begin_period(live, saturating_subtract(live, finalized_bytes), scanned_bytes,
+                     cycle_cost_ns());
     /* Stress must try both sorts, whatever they cost. */
     if (options.stress)
         period.minor_is_next = !period.minor;
@@ -202,7 +203,7 @@ void pacer_end_gc(size_t finalized_bytes, size_t scanned_bytes, size_t unjudged_
     period.scanned_bytes = scanned_bytes;
     STORE_RELAXED(totals.live_bytes, used);
     totals.minor_collections += period.minor;
-    page_runs_expect(period.limit - min_size(live, period.limit));
+    page_runs_expect(saturating_subtract(period.limit, live));
 }
 
 bool pacer_expects_minor(void) {
@@ -215,9 +216,9 @@ void pacer_plan_gc(void) {
                   totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE));
     /* A cycle in slices starts early, since the heap grows while it runs. */
     size_t early =
-        cycle.interrupted ? (period.limit - min_size(period.bytes_after, period.limit)) / 5 : 0;
+        cycle.interrupted ? saturating_subtract(period.limit, period.bytes_after) / 5 : 0;
     size_t used = pool_bytes(POOL_COLLECTED) + early;
-    plan(POOL_COLLECTED, period.limit - min_size(used, period.limit), period.scanned_bytes);
+    plan(POOL_COLLECTED, saturating_subtract(period.limit, used), period.scanned_bytes);
 }
 
 void pacer_plan_slice(enum pool pool, size_t growth) {

@@ -68,7 +68,7 @@ static void rescan_span(struct marker *marker, const struct span *span, struct r
     size_t limit = min_size((written.end - 1 - start) / span->slot_size + 1, span->slots);
     slot_bits marked;
     for (size_t word = end / 64; word * 64 < limit; word++)
-        marked[word] = span->allocated[word] & ~span_unreached(span)[word];
+        marked[word] = span_reached(span, word);
     while ((first = bitmap_find(marked, end, limit, true)) < limit) {
         end = bitmap_find(marked, first, limit, false);
         mark_part_of_run(
@@ -81,7 +81,7 @@ static void rescan_written(void *context, uintptr_t start, uintptr_t end) {
     const struct tracing *tracing = context;
     stable_pages_note_written(start, end);
     for (uintptr_t at = start; at < end;) {
-        const struct span *span = &heap.spans[page_of(at)->first_page];
+        const struct span *span = span_at(at);
         if (span->pages && tracing->holds_references(span))
             rescan_span(cycle.marker, span, (struct range){start, end});
         at = span->pages ? page_start(span_page(span) + span->pages)

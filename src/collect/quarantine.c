@@ -80,25 +80,20 @@ static bool is_judged(const struct span *span) {
     return span->kind == KIND_MALLOC && !span->guarded;
 }
 
-static void mark_now(void *marker, uintptr_t start, uintptr_t end) {
-    mark_range_now(marker, start, end, true);
-}
-
 static void mark_carefully(void *marker, uintptr_t start, uintptr_t end) {
-    roots_read(start, end, mark_now, marker);
+    roots_read(start, end, mark_like_stack, marker);
 }
 
 static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
-    for (uintptr_t word; start + sizeof word <= end; start++) {
-        memcpy(&word, (const void *)start, sizeof word);
-        mark_word(marker, word);
-    }
+    for (; start + sizeof(uintptr_t) <= end; start++)
+        mark_word(marker, unaligned_word_at(start));
 }
 
 static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
     /* A "pointer-free" block may well point to a malloc block. */
     if (!is_judged(span)) {
-        span_visit_runs(span, span->allocated, span->guarded ? mark_carefully : mark_now, marker);
+        span_visit_runs(span, span->allocated, span->guarded ? mark_carefully : mark_like_stack,
+                        marker);
         return;
     }
     slot_bits unfreed;
@@ -233,7 +228,7 @@ static void plan_next_scan(struct census census, size_t scanned_bytes) {
     size_t resident = page_runs_held_bytes() - page_runs_used_bytes();
     size_t allowance = max_size(scans.limit - used, resident - resident / 8);
     /* The next scan may release what this one kept, even if no more is freed. */
-    pacer_plan_scan(least - min_size(census.held, least), allowance, scanned_bytes);
+    pacer_plan_scan(saturating_subtract(least, census.held), allowance, scanned_bytes);
     page_runs_expect(allowance);
     page_runs_trim();
 }

@@ -66,12 +66,6 @@ static void consider(struct marker *marker, uintptr_t address) {
         consider_neighbour(marker, address + GRANULE, true);
 }
 
-static uintptr_t word_at(uintptr_t place) {
-    uintptr_t word;
-    memcpy(&word, (const void *)place, sizeof word);
-    return word;
-}
-
 typedef uint16_t halves __attribute__((vector_size(16), aligned(1), may_alias));
 
 /* Whether a heap address could start at one of 16 bytes, going by its bits 32 to 47. */
@@ -91,16 +85,12 @@ static void search_range(void *marker, uintptr_t start, uintptr_t end) {
         if (place + 24 <= end && !may_hold_address(place, lowest, spread))
             continue;
         for (uintptr_t at = place; at < place + 16 && at + sizeof(uintptr_t) <= end; at++)
-            if ((word_at(at) & ADDRESS_BITS) - heap.start <= heap.size)
-                consider(marker, word_at(at) & ADDRESS_BITS);
+            if ((unaligned_word_at(at) & ADDRESS_BITS) - heap.start <= heap.size)
+                consider(marker, unaligned_word_at(at) & ADDRESS_BITS);
     }
     for (uintptr_t at = align_up(start, 8); at + sizeof(uintptr_t) <= end; at += sizeof(uintptr_t))
-        if (heap_contains(unscramble(word_at(at), search.key)))
-            consider(marker, unscramble(word_at(at), search.key));
-}
-
-static void search_now(void *marker, uintptr_t start, uintptr_t end) {
-    mark_range_now(marker, start, end, true);
+        if (heap_contains(unscramble(unaligned_word_at(at), search.key)))
+            consider(marker, unscramble(unaligned_word_at(at), search.key));
 }
 
 static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
@@ -115,10 +105,10 @@ static void queue_marked_blocks(struct marker *marker, struct span *span) {
     slot_bits marked;
     bool has_keys = span->kind == KIND_MALLOC && span->size_class && !span->guarded;
     for (size_t word = 0; word < span_words(span); word++) {
-        marked[word] = span->allocated[word] & ~span_unreached(span)[word];
+        marked[word] = span_reached(span, word);
         for (uint64_t bits = has_keys ? marked[word] : 0; bits; bits &= bits - 1) {
             uintptr_t block = span_start(span) + (word * 64 + lowest_bit(bits)) * span->slot_size;
-            if (word_at(block) == free_key(block))
+            if (has_free_key((void *)block))
                 marked[word] ^= bits & -bits;
         }
     }
@@ -153,7 +143,7 @@ static void search_roots(struct marker *marker) {
     if (changes_are_cut_short())
         return;
     finalizers_mark_roots(marker);
-    search.kernel = kernel_data_visit(search_now, marker);
+    search.kernel = kernel_data_visit(mark_like_stack, marker);
 }
 
 static bool any_span(const struct span *span) {

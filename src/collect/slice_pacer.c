@@ -48,7 +48,7 @@ bool slices_begin(void) {
 
 size_t slices_allocated_bytes(void) {
     size_t now = pool_bytes(cycle.pool) + totals.reclaimed[cycle.pool] - slices.reclaimed_at_start;
-    return now - min_size(slices.bytes_at_start, now);
+    return saturating_subtract(now, slices.bytes_at_start);
 }
 
 uint64_t slices_length_ns(void) {
@@ -58,12 +58,12 @@ uint64_t slices_length_ns(void) {
     if (!cycle.seems_long)
         return usual_length_ns() * 100 / WORKING_PERCENT;
     size_t patience = options.stress ? 1 : PATIENT_PASSES;
-    size_t excess = cycle.judged ? 0 : cycle.passes - min_size(patience, cycle.passes);
+    size_t excess = cycle.judged ? 0 : saturating_subtract(cycle.passes, patience);
     return usual_length_ns() * (2 + excess % 2) / 2 << min_size(excess / 2, MOST_DOUBLINGS);
 }
 
 void slices_plan_next(void) {
-    size_t left = slices.runway - min_size(slices_allocated_bytes(), slices.runway);
+    size_t left = saturating_subtract(slices.runway, slices_allocated_bytes());
     /* The less the program runs between slices, the less it writes. */
     size_t haste = cycle.judged ? 0 : min_size(2 * cycle.passes, 62);
     pacer_plan_slice(cycle.pool, left / slices.expected_slices >> haste);

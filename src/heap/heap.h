@@ -102,6 +102,11 @@ static inline struct page *page_of(uintptr_t address) {
     return &heap.pages_by_address[address >> HEAP_PAGE_SHIFT];
 }
 
+/* For a free page, an entry with no pages. */
+static inline struct span *span_at(uintptr_t address) {
+    return &heap.spans[page_of(address)->first_page];
+}
+
 static inline uintptr_t page_start(size_t page) {
     return heap.start + (page << HEAP_PAGE_SHIFT);
 }
@@ -133,6 +138,11 @@ static inline uint64_t *span_unreached(const struct span *span) {
     return heap.unreached[span_page(span)];
 }
 
+/* During a cycle: the blocks that are marked, in one word of the bitmaps. */
+static inline uint64_t span_reached(const struct span *span, size_t word) {
+    return span->allocated[word] & ~span_unreached(span)[word];
+}
+
 static inline uint64_t *span_old(const struct span *span) {
     return heap.old[span_page(span)];
 }
@@ -149,6 +159,10 @@ static inline size_t page_slot(const struct page *page, uintptr_t address) {
     return (address - page_start(page->first_page)) * page->reciprocal >> 32;
 }
 
+static inline struct block span_block(struct span *span, size_t slot) {
+    return (struct block){span_start(span) + slot * span->slot_size, span->slot_size, span, slot};
+}
+
 /* The allocated block that holds `address`, if any. It takes no lock: a block's entries do not
    change while it is allocated. */
 static inline bool heap_find_block(uintptr_t address, struct block *found) {
@@ -159,7 +173,7 @@ static inline bool heap_find_block(uintptr_t address, struct block *found) {
     size_t slot = page_slot(page, address);
     if (slot >= span->slots || !bitmap_test(span->allocated, slot))
         return false;
-    *found = (struct block){span_start(span) + slot * span->slot_size, span->slot_size, span, slot};
+    *found = span_block(span, slot);
     return true;
 }
 

@@ -12,7 +12,7 @@
 static bool describe(const struct block *block, struct checked_block *checked) {
     const struct span *span = block->span;
     if (span->kind == KIND_MALLOC && span->size_class && !span->guarded &&
-        *(const any_word *)block->start == free_key(block->start))
+        has_free_key((void *)block->start))
         return false;
     struct note note = note_of(block);
     if (note.is_retired)
@@ -37,12 +37,10 @@ bool checked_block_at(uintptr_t address, struct checked_block *checked) {
 
 void checked_blocks_visit(checked_block_visitor *visit, void *context) {
     FOR_EACH_SPAN(span) {
-        struct block block = {.size = span->slot_size, .span = span};
-        for (; (block.slot = bitmap_find(span->allocated, block.slot, span->slots, true)) <
-               span->slots;
-             block.slot++) {
+        for (size_t slot = 0;
+             (slot = bitmap_find(span->allocated, slot, span->slots, true)) < span->slots; slot++) {
+            struct block block = span_block(span, slot);
             struct checked_block checked;
-            block.start = span_start(span) + block.slot * block.size;
             if (describe(&block, &checked))
                 visit(context, &checked);
         }
@@ -69,7 +67,7 @@ static void scan_words(void *context, uintptr_t start, uintptr_t end) {
 void checked_block_visit_pointers(const struct checked_block *block, pointer_visitor *visit,
                                   void *context) {
     struct scan scan = {block, visit, context};
-    if (block->size >= SPARSE_SIZE || heap.spans[page_of(block->start)->first_page].guarded)
+    if (block->size >= SPARSE_SIZE || span_at(block->start)->guarded)
         roots_read(block->start, block->start + block->size, scan_words, &scan);
     else
         scan_words(&scan, block->start, block->start + block->size);

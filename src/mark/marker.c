@@ -160,8 +160,7 @@ static void rescan_marked(struct marker *marker) {
     marker->has_rescanned = true;
     FOR_EACH_SPAN(span) {
         for (size_t slot = 0; slot < span->slots; slot++) {
-            struct block block = {span_start(span) + slot * span->slot_size, span->slot_size, span,
-                                  slot};
+            struct block block = span_block(span, slot);
             if (bitmap_test(span->allocated, slot) && !block_is_unreached(&block)) {
                 mark_contents(marker, &block);
                 drain_alone(marker, false);

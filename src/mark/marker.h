@@ -37,6 +37,8 @@ void mark_range(struct marker *marker, uintptr_t start, uintptr_t end);
 void mark_range_carefully(struct marker *marker, uintptr_t start, uintptr_t end);
 /* Marks from the range before returning. With `any_interior` the pointer rules do not apply. */
 void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool any_interior);
+/* The same with `any_interior`, as a range_visitor. */
+void mark_like_stack(void *marker, uintptr_t start, uintptr_t end);
 /* Marks from one word, under the pointer rules. */
 void mark_word(struct marker *marker, uintptr_t word);
 /* Marks a block and queues its contents. False if it was marked already. */

@@ -59,7 +59,7 @@ static void scan_part(struct marker *marker, uintptr_t start, uintptr_t end) {
 }
 
 void scan_special(struct marker *marker, uintptr_t start) {
-    const struct span *span = &heap.spans[page_of(start)->first_page];
+    const struct span *span = span_at(start);
     const struct kind *kind = &kinds[span->kind];
     if (UNLIKELY(!span->size_class) && kind->scan_part) {
         uintptr_t end = span_start(span) + span->slot_size;
@@ -122,6 +122,10 @@ void mark_range_now(struct marker *marker, uintptr_t start, uintptr_t end, bool 
                     marker->search.only_displacements && !any_interior);
         start = stop < limit ? stop + sizeof(uintptr_t) : stop;
     }
+}
+
+void mark_like_stack(void *marker, uintptr_t start, uintptr_t end) {
+    mark_range_now(marker, start, end, true);
 }
 
 void mark_word(struct marker *marker, uintptr_t word) {
@@ -198,7 +202,7 @@ void mark_slot_contents(struct marker *marker, const struct span *span, const ui
 }
 
 void mark_part_of_run(struct marker *marker, struct range run, struct range part) {
-    const struct span *span = &heap.spans[page_of(run.start)->first_page];
+    const struct span *span = span_at(run.start);
     part = (struct range){max_size(run.start, part.start), min_size(run.end, part.end)};
     if (part.start >= part.end)
         return;

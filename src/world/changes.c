@@ -134,7 +134,7 @@ static void visit_heap_mapping(const struct mapping *mapping,
                                const struct change_visitor *visitor) {
     uintptr_t start = mapping->start, end = min_size(mapping->end, heap.start + heap.size);
     for (uintptr_t at = start; at < end; at = max_size(at + SPARSE_BLOCK, start)) {
-        const struct span *span = &heap.spans[page_of(at)->first_page];
+        const struct span *span = span_at(at);
         if (!span_may_be_sparse(span))
             continue;
         uintptr_t first = max_size(span_start(span), start);

@@ -88,7 +88,7 @@ static void flag_guarded_spans(void) {
         roots.has_guarded_spans = true;
         for (uintptr_t at = mapping->start; at < mapping->end && heap_contains(at);
              at = align_down(at, HEAP_PAGE_SIZE) + HEAP_PAGE_SIZE)
-            set_guarded(&heap.spans[page_of(at)->first_page], true);
+            set_guarded(span_at(at), true);
     }
 }
 
@@ -132,7 +132,7 @@ struct page_reader *roots_reader(void) {
 bool roots_is_guarded(uintptr_t start, uintptr_t end) {
     for (start = align_down(start, HEAP_PAGE_SIZE); roots.has_guarded_spans && start < end;
          start += HEAP_PAGE_SIZE)
-        if (heap.spans[page_of(start)->first_page].guarded)
+        if (span_at(start)->guarded)
             return true;
     return false;
 }

@@ -89,7 +89,7 @@ static void scan_part_of_large(struct marker *marker, const struct span *span, s
 }
 
 static void scan_part(struct marker *marker, struct range part) {
-    const struct span *span = &heap.spans[page_of(part.start)->first_page];
+    const struct span *span = span_at(part.start);
     if (!span->size_class)
         return scan_part_of_large(marker, span, part);
     size_t size = span->slot_size;
@@ -181,7 +181,7 @@ static void *allocate_with_tail(unsigned kind, size_t size, size_t tail_size, vo
     uintptr_t start = (uintptr_t)*block;
     if (!heap_contains(start) || page_of(start)->kind != kind)
         return NULL;
-    return tail_of(start, heap.spans[page_of(start)->first_page].slot_size, tail_size);
+    return tail_of(start, span_at(start)->slot_size, tail_size);
 }
 
 EXPORT void *GC_malloc_explicitly_typed(size_t size, GC_descr descriptor) {

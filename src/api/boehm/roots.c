@@ -138,10 +138,6 @@ static void mark_data_segments(struct marker *marker) {
     }
 }
 
-static void mark_like_stack(void *marker, uintptr_t start, uintptr_t end) {
-    mark_range_now(marker, start, end, true);
-}
-
 /* An `end` of 0 stands for the end of the malloc block at `start`. */
 static void mark_storage(void *marker, uintptr_t start, uintptr_t end) {
     struct block block;
