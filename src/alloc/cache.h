@@ -58,7 +58,7 @@ static ALWAYS_INLINE void *group_take(struct slot_group *group, size_t size) {
     return block;
 }
 
-/* A block of any other kind. `size` is small. NULL if the cache has none at hand. */
+/* A block of any kind but malloc. `size` is small. NULL if the cache has none at hand. */
 static ALWAYS_INLINE void *cache_take(struct cache *cache, unsigned kind, size_t size) {
     struct slot_group *group = &cache->groups[kind][class_for(size)];
     return group_take(group, group->size);

@@ -51,7 +51,7 @@ static struct cache *create(void) {
     return cache;
 }
 
-static void shelve(struct cache *cache) {
+static void set_aside(struct cache *cache) {
     struct cache **spare = meta_array_append(&caches.spare, sizeof(struct cache *));
     if (spare)
         *spare = cache;
@@ -64,7 +64,7 @@ static void retire(struct cache *cache) {
     for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
         cache->refills[size_class] = 0;
     lock_acquire(&caches_lock);
-    shelve(cache);
+    set_aside(cache);
     lock_release(&caches_lock);
 }
 
@@ -86,7 +86,7 @@ static struct cache *acquire(void) {
         cache->arena = arena_join();
     }
     if (cache && !cache->arena) {
-        shelve(cache);
+        set_aside(cache);
         cache = NULL;
     }
     lock_release(&caches_lock);

@@ -79,7 +79,7 @@ static NEVER_INLINE void *take_after_collecting(unsigned kind, size_t size, size
 static void collect_if_due(enum pool pool, size_t size) {
     if (runtime.counts_calls)
         pacer_count(pool, size);
-    if (UNLIKELY(pacer_is_due(pool, 0)))
+    if (UNLIKELY(pacer_is_due(pool)))
         cycle_run(pool, true);
 }
 

@@ -29,8 +29,7 @@ struct request {
     bool if_due;
 };
 
-/* A pool's cycles that were given up since one was completed. After a few, it gets one whole stop.
- */
+/* A pool's cycles given up since one was completed. After a few, it gets one whole stop. */
 enum { MOST_GIVEN_UP = 3 };
 static unsigned given_up[POOL_COUNT];
 
@@ -234,7 +233,7 @@ static bool run_from(const struct thread_state *self, void *argument) {
     enum outcome outcome = OPEN;
     lock_acquire(&cycle_lock);
     enum pool pool = cycle.next && request->if_due ? cycle.pool : request->pool;
-    if (!request->if_due || pacer_is_due(request->pool, 0) ||
+    if (!request->if_due || pacer_is_due(request->pool) ||
         (requested_deadline_ns && (cycle.next || pacer_is_near()))) {
         bool disabled = gc_client.disabled && LOAD_RELAXED(*gc_client.disabled) > 0;
         outcome = disabled ? FAILED : advance(self, request);

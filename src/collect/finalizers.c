@@ -82,7 +82,7 @@ static bool hold_back_contents(struct marker *marker, struct address_table *tabl
     else
         mark_contents(marker, &block);
     if (selection.traced++ < TRACED_ALONE && marker_drain(marker) && !block_is_unreached(&block))
-        finalizers.in_cycle = ~block.start;
+        finalizers.self_blocked = ~block.start;
     if (selection.traced % 64 == 0)
         marker_drain_if_long(marker);
     return false;

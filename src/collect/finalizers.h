@@ -23,7 +23,7 @@ struct finalizers {
     struct address_table registered; /* block to function and data */
     struct block_queue ready;
     void (*on_ready)(void *block);
-    uintptr_t in_cycle; /* a block that the last cycle found waiting for itself, inverted */
+    uintptr_t self_blocked; /* a block that the last cycle found waiting for itself, inverted */
 };
 
 extern INTERNAL struct finalizers finalizers;

@@ -181,7 +181,7 @@ static bool finish_marking(struct marker *marker) {
     gc.marked_bytes = marker_scanned_bytes(marker);
     gc.dead_bytes =
         finalizers.registered.count && !cycle.seems_long ? unreached_bytes(POOL_COLLECTED) : 0;
-    finalizers.in_cycle = 0;
+    finalizers.self_blocked = 0;
     weak_links_clear_dead(&short_links, marker);
     return true;
 }

@@ -73,8 +73,8 @@ void pacer_init(void) {
     plan(POOL_UNCOLLECTABLE, PTRDIFF_MAX / 2, 0);
 }
 
-bool pacer_is_due(enum pool pool, size_t more) {
-    bool is_full = usage_over_budget(pool, more), is_time = LOAD_RELAXED(pacer.countdown[pool]) < 0;
+bool pacer_is_due(enum pool pool) {
+    bool is_full = usage_over_budget(pool, 0), is_time = LOAD_RELAXED(pacer.countdown[pool]) < 0;
     return pool == POOL_MALLOC && options.mode == MODE_PROTECT ? is_full && is_time
                                                                : is_full || is_time;
 }
@@ -161,7 +161,7 @@ static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
     /* Slices are chosen for their pauses; what they add to the cost buys no room. */
     uint64_t plain_ns = cycle.interrupted ? cost_ns / 2 : cost_ns;
-    size_t growth = best_room(live, work, plain_ns) * DEFAULT_DIVISOR / pacer_divisor();
+    size_t growth = best_room(live, work, plain_ns) * DEFAULT_DIVISOR / LOAD_RELAXED(pacer.divisor);
     period.program_ns /= 2;
     period.allocated /= 2;
     size_t allocated = saturating_subtract(period.bytes_before, period.bytes_after);
@@ -257,8 +257,4 @@ void pacer_set_floor(size_t bytes) {
 
 void pacer_set_divisor(size_t divisor) {
     STORE_RELAXED(pacer.divisor, max_size(divisor, 1));
-}
-
-size_t pacer_divisor(void) {
-    return LOAD_RELAXED(pacer.divisor);
 }

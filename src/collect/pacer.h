@@ -5,8 +5,7 @@
 #include "heap/kind.h"
 
 void pacer_init(void);
-/* Whether a cycle should come before `more` bytes are allocated. */
-bool pacer_is_due(enum pool pool, size_t more);
+bool pacer_is_due(enum pool pool);
 /* Whether half the room before the next cycle over GC_* blocks is used. Needs cycle_lock. */
 bool pacer_is_near(void);
 /* Makes such a cycle due now. */
@@ -27,7 +26,7 @@ void pacer_plan_gc(void);
 void pacer_plan_slice(enum pool pool, size_t growth);
 void pacer_plan_malloc(size_t reached_bytes, size_t scanned_bytes);
 /* In protect mode: the next scan is due once this much has been freed, and the pool has grown by
- * this much. */
+ this much. */
 void pacer_plan_scan(size_t freed, size_t growth, size_t scanned_bytes);
 /* After a cycle that did not happen. */
 void pacer_postpone(enum pool pool, bool briefly);
@@ -38,6 +37,5 @@ void pacer_set_floor(size_t bytes);
 
 /* Boehm's knob: a larger divisor means more cycles. */
 void pacer_set_divisor(size_t divisor);
-size_t pacer_divisor(void);
 
 #endif

@@ -114,9 +114,8 @@ bool catch_up(struct marker *marker, const struct tracing *tracing) {
         cycle.has_passed = changes_end_pass();
         if (!cycle.has_passed || !tracing->finish(marker))
             break;
-        if (in_one_slice) {
+        if (in_one_slice)
             return true;
-        }
     }
     return false;
 }

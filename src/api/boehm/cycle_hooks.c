@@ -194,7 +194,7 @@ EXPORT int GC_collect_a_little(void) {
     boehm_start();
     if (options.pause_ms)
         return cycle_run_until(UINT64_MAX);
-    if (pacer_is_due(POOL_COLLECTED, 0))
+    if (pacer_is_due(POOL_COLLECTED))
         cycle_run(POOL_COLLECTED, true);
     return 0;
 }

@@ -117,10 +117,10 @@ void finalization_run_overdue(void) {
 
 void finalization_after_cycle(bool automatic) {
     static bool warned;
-    if (finalizers.in_cycle && !warned) {
+    if (finalizers.self_blocked && !warned) {
         warned = true;
         boehm_warn("GC Warning: %p is part of a cycle, so its finalizer cannot run\n",
-                   ~finalizers.in_cycle);
+                   ~finalizers.self_blocked);
     }
     if (!GC_should_invoke_finalizers())
         return;
