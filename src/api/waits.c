@@ -9,7 +9,7 @@
 
 #include "api/direct_waits.h"
 #include "api/wrapper.h"
-#include "collect/runtime.h"
+#include "collect/forks.h"
 #include "os/stop_signal.h"
 #include "os/symbols.h"
 
@@ -54,7 +54,7 @@ static const sigset_t *narrow_signals(struct narrowed_signals *signals, const si
    every other handler has run, since one may wait for a thread that is allocating. */
 WRAPPER(int, __register_atfork,
         (void (*prepare)(void), void (*parent)(void), void (*child)(void), void *object)) {
-    runtime_prepare_for_forks();
+    forks_prepare();
     return NEXT(__register_atfork)(prepare, parent, child, object);
 }
 
@@ -62,6 +62,6 @@ extern INTERNAL void *own_object __asm__("__dso_handle");
 
 /* For a static program, where the function above is libc's. */
 WRAPPER(int, pthread_atfork, (void (*prepare)(void), void (*parent)(void), void (*child)(void))) {
-    runtime_prepare_for_forks();
+    forks_prepare();
     return wrap___register_atfork(prepare, parent, child, own_object);
 }

@@ -1,4 +1,4 @@
-/* The library's life in a process: start-up, fork and exit. */
+/* The library's life in a process: start-up and exit. */
 #ifndef CGC_COLLECT_RUNTIME_H
 #define CGC_COLLECT_RUNTIME_H
 
@@ -14,8 +14,6 @@ extern INTERNAL struct runtime runtime;
 extern INTERNAL struct lock stacks_lock;
 
 void runtime_start_slowly(void);
-/* Registers our fork handlers, once. The first to be registered is the last to lock. */
-void runtime_prepare_for_forks(void);
 
 /* Every entry point that may be the first calls this: malloc can come before any constructor. */
 static inline void runtime_start(void) {
