@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FILL = 0x5a, CHILD_BYTES = 96, TWIN_COUNT = 32 };
+enum { FILL = 0x5a, CHILD_BYTES = 96, TWIN_COUNT = 128 };
 
 void end_start_up(void) {
     free(malloc(1));
@@ -38,7 +38,8 @@ NOINLINE void check_intact(hidden_pointer hidden) {
     CHECK(is_filled(block[0], FILL, CHILD_BYTES));
 }
 
-/* A twin next to a live block may be kept, as one that a pointer is just outside of. */
+/* A twin may be kept by a stale word in any thread's dead frames, and so may its neighbour. Such
+   words come in runs, so the twins must far outnumber a run. */
 bool lost_blocks_are_reclaimed(void) {
     hidden_pointer twins[TWIN_COUNT];
     for (int i = 0; i < TWIN_COUNT; i++)

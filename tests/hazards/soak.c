@@ -26,6 +26,7 @@ static void *use_blocks(void *given) {
     for (int i = 0; i < 8; i++) {
         check_intact(hide(held[i]));
         free(held[i]);
+        held[i] = NULL; /* dead frames are searched too, and a twin may get the slot */
     }
     return given;
 }
