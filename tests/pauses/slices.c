@@ -279,6 +279,26 @@ TEST(cycles_that_are_given_up_do_not_put_collection_off_for_good) {
     CHECK(is_allocated(far_end));
 }
 
+TEST(roots_that_are_widened_during_a_cycle_count_at_once) {
+    cgc_use_boehm_roots(1);
+    prepare();
+    void **slot = malloc(sizeof *slot);
+    hidden_pointer block = new_block_in(&kept[0]);
+    store(reveal(far_end), block, 0);
+    kept[0] = NULL;
+    /* Rules out a minor cycle, which would soon come to the block. */
+    GC_new_proc(NULL);
+    open_cycle();
+    cgc_use_boehm_roots(0);
+    store(slot, block, 0);
+    store(reveal(far_end), hide(NULL), 0);
+    do
+        scrub_stack();
+    while (GC_collect_a_little());
+    collect();
+    CHECK(is_intact(block) && *slot);
+}
+
 static hidden_pointer cached;
 
 static void forget_if_dead(GC_EventType event) {

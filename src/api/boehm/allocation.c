@@ -70,7 +70,8 @@ static void append_cached(void **last, struct slot_group *group) {
     *last = NULL;
     HOLD_POINTER(head);
     group->mask = 0;
-    HOLD_POINTER(head);
+    /* Such a cycle leaves the head old and the rest young, so its page must count as written. */
+    STORE_RELEASE(*head, LOAD_RELAXED(*head));
 }
 
 static void *allocate_list(unsigned kind, size_t size) {

@@ -32,7 +32,12 @@ EXPORT GC_push_other_roots_proc GC_push_other_roots = push_no_roots;
 ACCESSORS(GC_push_other_roots_proc, push_other_roots, GC_push_other_roots)
 
 EXPORT void cgc_use_boehm_roots(int enabled) {
-    STORE_RELAXED(roots.choice, enabled ? CHOSE_BOEHM : CHOSE_WIDE);
+    lock_acquire(&cycle_lock);
+    roots.choice = enabled ? CHOSE_BOEHM : CHOSE_WIDE;
+    /* An open cycle would go on passing over what are roots from now on. */
+    if (!enabled && !gc_client.root_scope)
+        cycle_give_up();
+    lock_release(&cycle_lock);
 }
 
 EXPORT void GC_register_has_static_roots_callback(GC_has_static_roots_func filter) {
