@@ -53,10 +53,9 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
 }
 
 /* The usual reason for the slow path is a full stack. */
-static NEVER_INLINE void free_after_making_room(void *pointer) {
+static NEVER_INLINE void free_after_making_room(void *pointer, const struct page *page) {
     struct cache *cache = fast_cache;
-    const struct page *page = page_of_small_block(pointer);
-    if (page && page->free_class && cache->in_use && !has_free_key(pointer)) {
+    if (page->free_class && cache->in_use && !has_free_key(pointer)) {
         cache_make_room(cache, page->size_class);
         if (cache_free(cache, pointer))
             return;
@@ -64,10 +63,10 @@ static NEVER_INLINE void free_after_making_room(void *pointer) {
     free_with_checks(pointer);
 }
 
-static NEVER_INLINE void free_slowly(void *pointer) {
+static NEVER_INLINE void free_small_slowly(void *pointer, const struct page *page) {
     if (options.mode != MODE_PROTECT)
-        free_after_making_room(pointer);
-    else if (UNLIKELY(options.diagnose) || UNLIKELY(!quarantine_small(pointer)))
+        free_after_making_room(pointer, page);
+    else if (UNLIKELY(options.diagnose) || UNLIKELY(!quarantine_small(pointer, page)))
         free_with_checks(pointer);
 }
 
@@ -92,8 +91,14 @@ static ALWAYS_INLINE void *malloc_inline(size_t size) {
 }
 
 static ALWAYS_INLINE void free_inline(void *pointer) {
-    if (UNLIKELY(!cache_free(fast_cache, pointer)) && pointer)
-        free_slowly(pointer);
+    struct cache *cache = fast_cache;
+    const struct page *page = page_of_small_block(pointer);
+    if (UNLIKELY(!page)) {
+        if (pointer)
+            free_with_checks(pointer);
+    } else if (UNLIKELY(!stack_push(stack_for(cache, page), pointer))) {
+        free_small_slowly(pointer, page);
+    }
 }
 
 static ALWAYS_INLINE void *realloc_inline(void *pointer, size_t size) {

@@ -39,10 +39,9 @@ static ALWAYS_INLINE bool quarantine_slot(size_t first_page, size_t slot, size_t
 }
 
 /* Frees a small malloc block; false if anything about it needs a closer look. */
-static ALWAYS_INLINE bool quarantine_small(void *pointer) {
-    const struct page *page = page_of_small_block(pointer);
+static ALWAYS_INLINE bool quarantine_small(void *pointer, const struct page *page) {
     uintptr_t address = (uintptr_t)pointer;
-    if (UNLIKELY(!page || page->kind != KIND_MALLOC))
+    if (UNLIKELY(page->kind != KIND_MALLOC))
         return false;
     /* A slot that is not the program's has a key if it is cached, and otherwise no bit. */
     size_t slot = page_slot(page, address);
