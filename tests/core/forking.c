@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "support/library_lock.h"
+
 enum { HANG_SECONDS = 30, HEAD_START_US = 50000 };
 
 static void take_a_heap_lock(void) {
@@ -27,23 +29,7 @@ static void fork_and_wait(void (*in_child)(void)) {
     CHECK_EQ(status, 0);
 }
 
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;
-
-static void lock_library(void) {
-    pthread_mutex_lock(&library_lock);
-}
-
-static void unlock_library(void) {
-    pthread_mutex_unlock(&library_lock);
-}
-
-static void register_handlers(void) {
-    pthread_atfork(lock_library, unlock_library, unlock_library);
-}
-
-/* Before our constructor, as are those of a program's libraries when we are preloaded. */
-__attribute__((section(".preinit_array"), used)) static void (*early)(void) = register_handlers;
 
 static void *allocate_in_library(void *unused) {
     lock_library();

@@ -14,25 +14,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../support/library_lock.h"
+
 #define REQUIRE(condition) ((condition) ? (void)0 : exit(__LINE__))
 
 enum { WAIT_MS = 10, WAIT_US = WAIT_MS * 1000, WAIT_NS = WAIT_US * 1000 };
-
-static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void lock_library(void) {
-    pthread_mutex_lock(&library_lock);
-}
-
-static void unlock_library(void) {
-    pthread_mutex_unlock(&library_lock);
-}
-
-static void register_handlers(void) {
-    pthread_atfork(lock_library, unlock_library, unlock_library);
-}
-
-__attribute__((section(".preinit_array"), used)) static void (*early)(void) = register_handlers;
 
 static void *collect_forever(void *unused) {
     for (;; usleep(100)) {

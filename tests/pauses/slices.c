@@ -125,13 +125,18 @@ static size_t count_cleared(void **links) {
 }
 
 /* The links are in malloc memory, which is a root. */
-TEST(links_and_finalizers_end_with_their_blocks) {
+static void **open_cycle_with_links(void) {
     prepare();
     void **links = malloc(MANY * sizeof *links);
     GC_disable();
     watch_blocks(links);
     GC_enable();
     open_cycle();
+    return links;
+}
+
+TEST(links_and_finalizers_end_with_their_blocks) {
+    void **links = open_cycle_with_links();
     finish_cycle();
     CHECK_GE(count_cleared(links), MANY / 2 - 10);
     CHECK_EQ(GC_unregister_disappearing_link(&links[MANY / 2]), 0);
@@ -145,12 +150,7 @@ TEST(links_and_finalizers_end_with_their_blocks) {
 }
 
 TEST(a_link_that_is_read_or_unregistered_during_the_cycle_keeps_its_block) {
-    prepare();
-    void **links = malloc(MANY * sizeof *links);
-    GC_disable();
-    watch_blocks(links);
-    GC_enable();
-    open_cycle();
+    void **links = open_cycle_with_links();
     int used = 0;
     for (; GC_collect_a_little() && links[MANY - 2] && used < MANY / 2; used += 4) {
         kept[used] = links[used];
