@@ -70,8 +70,8 @@ bool cache_refill_stack(struct cache *cache, size_t size_class);
 void cache_make_room(struct cache *cache, size_t size_class);
 void cache_flush_stacks(struct cache *cache);
 
-/* For an allocation that goes to the heap. If that has grown, the cache returns to its first size.
- */
+/* For an allocation that goes to the heap. If that has grown, the cache returns to its first
+   size. */
 void cache_note_miss(struct cache *cache);
 
 enum { LONGEST_STACK = 2048 };

@@ -1,5 +1,5 @@
-/* The wrappers that every library has: without them a program would see an EINTR, or hang in fork.
- */
+/* The wrappers that every library has: without them a program would see an EINTR, or hang in
+   fork. */
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>

@@ -105,8 +105,8 @@ static bool make_ready(struct address_entry *entry) {
     return true;
 }
 
-/* Nothing is marked until the walk is over, so that unordered blocks do not hold each other back.
- */
+/* Nothing is marked until the walk is over, so that unordered blocks do not hold each other
+   back. */
 static bool select_if_unreached(struct marker *marker, struct address_table *table,
                                 struct address_entry *entry) {
     (void)table;

@@ -13,8 +13,8 @@ enum { HEAP_PAGE_SHIFT = 14, SLOT_WORDS = 16 };
 
 /* Values of page.scan_size that are not sizes. */
 enum { SCAN_NOTHING = 0, SCAN_SPECIAL = 1 };
-/* A scan size may be a window on the block. These bits of it are a quarter of the window's offset.
- */
+/* A scan size may be a window on the block. These bits of it are a quarter of the window's
+   offset. */
 enum { SCAN_SKIP = 6, SKIP_FACTOR = 4 };
 
 /* The words in a cache's entry for one class. `free` finds the entry a step sooner for it. */

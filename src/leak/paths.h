@@ -29,8 +29,8 @@ bool search_init(struct search *search);
 void search_free(struct search *search);
 /* Notes the block that the root points to. Of equally short paths, the earlier root's wins. */
 void search_add_root(struct search *search, const struct root_word *root);
-/* The same for the blocks that are roots themselves. To a collected block, all malloc blocks are.
- */
+/* The same for the blocks that are roots themselves. To a collected block, all malloc blocks
+   are. */
 void search_add_kept_blocks(struct search *search);
 void search_add_malloc_blocks(struct search *search);
 /* Follows pointers from what has been noted. Roots added later explain only what is left. */

@@ -8,8 +8,8 @@
 #include "mark/crew.h"
 #include "world/roots.h"
 
-/* Finding a mapping's written pages, or stopping its thread, takes as long as scanning this much.
- */
+/* Finding a mapping's written pages, or stopping its thread, takes as long as scanning this
+   much. */
 #define MAPPING_COST KILOBYTES(8)
 
 /* The spans that have unreached blocks. */

@@ -1,5 +1,5 @@
 /* Eight or four words at a time. The table is read by plain loads, which take half the time of a
- * gather. */
+   gather. */
 #include "os/block_lookup.h"
 
 #ifdef __x86_64__

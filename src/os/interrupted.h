@@ -37,8 +37,8 @@ struct interrupted_call {
 };
 
 struct interrupted_call interrupted_call_read(const ucontext_t *context);
-/* Makes the call return `result` when the handler does. On x86-64 no later signal finds it again.
- */
+/* Makes the call return `result` when the handler does. On x86-64 no later signal finds it
+   again. */
 void interrupted_call_finish(ucontext_t *context, enum call_state state, long result);
 
 struct call_attempt {

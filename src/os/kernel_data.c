@@ -1,7 +1,7 @@
 /* Reads back what the kernel holds for the program. It never asks a file system about a
    descriptor, since a stopped thread may be its server, and passes no cancellation point.
-   Only an error that means "not that sort of descriptor" or "no more data" is taken for an answer.
- */
+   Only an error that means "not that sort of descriptor" or "no more data" is taken for an
+   answer. */
 #include "os/kernel_data.h"
 
 #include <errno.h>

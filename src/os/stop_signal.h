@@ -1,6 +1,6 @@
 /* The signal that stops threads. It is the one that glibc keeps for changing user ids in every
-   thread, so a program can neither block it nor take it over, and glibc's own uses are passed on.
- */
+   thread, so a program can neither block it nor take it over, and glibc's own uses are passed
+   on. */
 #ifndef CGC_OS_STOP_SIGNAL_H
 #define CGC_OS_STOP_SIGNAL_H
 

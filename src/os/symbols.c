@@ -52,8 +52,8 @@ static ElfW(Sym) * find_by_gnu_hash(const struct hash_table *table, const struct
     return NULL;
 }
 
-/* The table is the number of buckets, the number of symbols, the buckets, and each symbol's next.
- */
+/* The table is the number of buckets, the number of symbols, the buckets, and each symbol's
+   next. */
 static ElfW(Sym) *
     find_by_old_hash(const uint32_t *table, const struct symbols *symbols, const char *name) {
     uint32_t hash = 0;

@@ -29,8 +29,8 @@ static void describe_self(struct thread_state *state) {
 
 static void never_run(void) {}
 
-/* Where every coroutine's function returns to, inverted so that this copy is never the one found.
- */
+/* Where every coroutine's function returns to, inverted so that this copy is never the one
+   found. */
 static NEVER_INLINE uintptr_t learn_coroutine_base(void) {
     ucontext_t context;
     uintptr_t stack[16];

@@ -76,8 +76,8 @@ static void set_guarded(struct span *span, bool guarded) {
     }
 }
 
-/* Programs protect parts of their blocks, as guards for coroutine stacks, or map files over them.
- */
+/* Programs protect parts of their blocks, as guards for coroutine stacks, or map files over
+   them. */
 static void flag_guarded_spans(void) {
     if (roots.has_guarded_spans)
         FOR_EACH_SPAN(span) set_guarded(span, false);

@@ -6,8 +6,8 @@
 
 /* Marks from the `size` bytes at `object` as `descriptor` says. */
 void descriptor_scan(struct marker *marker, void *object, size_t size, GC_word descriptor);
-/* At least the words within `part`. A procedure of the program's is called for the object's start.
- */
+/* At least the words within `part`. A procedure of the program's is called for the object's
+   start. */
 void descriptor_scan_part(struct marker *marker, struct range object, struct range part,
                           GC_word descriptor);
 

@@ -24,8 +24,8 @@ static struct {
     GC_has_static_roots_func filter;
 } roots;
 
-/* The core marks from stacks itself, but a client's procedure expects one to pass the call on to.
- */
+/* The core marks from stacks itself, but a client's procedure expects one to pass the call on
+   to. */
 static void push_no_roots(void) {}
 
 EXPORT GC_push_other_roots_proc GC_push_other_roots = push_no_roots;
@@ -115,8 +115,8 @@ static void mark_data(void *marker, uintptr_t start, uintptr_t end) {
     mark_unless_excluded(marker, start, end, false);
 }
 
-/* Most segments are small, and reading one costs less than asking which of its pages are written.
- */
+/* Most segments are small, and reading one costs less than asking which of its pages are
+   written. */
 static void mark_segment(struct marker *marker, uintptr_t start, uintptr_t end) {
     if (end - start <= KILOBYTES(12))
         mark_data(marker, start, end);
