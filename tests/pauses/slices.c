@@ -21,7 +21,11 @@ static void prepare(void) {
     collect();
 }
 
+/* A minor cycle may be over in one slice, and a program with a mark procedure gets none. */
 static void open_cycle(void) {
+    static unsigned procedure;
+    if (!procedure)
+        procedure = GC_new_proc(NULL);
     size_t cycles = GC_get_gc_no();
     scrub_stack();
     GC_start_incremental_collection();
@@ -249,8 +253,6 @@ static NOINLINE void free_at_far_end(void) {
 
 TEST(a_block_that_grows_during_a_cycle_is_kept_by_its_new_end) {
     prepare();
-    /* Rules out minor cycles, which would not judge an old block. */
-    GC_new_proc(NULL);
     for (size_t slices = 4; slices <= 16; slices *= 2) {
         put_at_far_end(8 * MIB);
         collect();
@@ -286,8 +288,6 @@ TEST(roots_that_are_widened_during_a_cycle_count_at_once) {
     hidden_pointer block = new_block_in(&kept[0]);
     store(reveal(far_end), block, 0);
     kept[0] = NULL;
-    /* Rules out a minor cycle, which would soon come to the block. */
-    GC_new_proc(NULL);
     open_cycle();
     cgc_use_boehm_roots(0);
     store(slot, block, 0);
