@@ -203,7 +203,7 @@ void pacer_end_gc(size_t finalized_bytes, size_t scanned_bytes, size_t unjudged_
     period.scanned_bytes = scanned_bytes;
     STORE_RELAXED(totals.live_bytes, used);
     totals.minor_collections += period.minor;
-    page_runs_expect(saturating_subtract(period.limit, live));
+    page_runs_expect(saturating_subtract(period.limit, live), !period.requested);
 }
 
 bool pacer_expects_minor(void) {

@@ -229,7 +229,7 @@ static void plan_next_scan(struct census census, size_t scanned_bytes) {
     size_t allowance = max_size(scans.limit - used, resident - resident / 8);
     /* The next scan may release what this one kept, even if no more is freed. */
     pacer_plan_scan(saturating_subtract(least, census.held), allowance, scanned_bytes);
-    page_runs_expect(allowance);
+    page_runs_expect(allowance, false);
     page_runs_trim();
 }
 

@@ -227,9 +227,9 @@ bool page_runs_trim(void) {
     return runs.dirty_count < before;
 }
 
-void page_runs_expect(size_t bytes) {
+void page_runs_expect(size_t bytes, bool routine) {
     runs.expected = PAGES_IN(bytes);
-    runs.regretted /= 2;
+    runs.regretted -= runs.regretted / (routine ? 64 : 2);
 }
 
 void page_runs_set_limit(size_t bytes) {

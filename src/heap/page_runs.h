@@ -27,8 +27,9 @@ size_t page_runs_next_used(size_t page);
 bool page_runs_trim(void);
 /* Returns all but `bytes` of them. True if any went. */
 bool page_runs_trim_to(size_t bytes);
-/* The collector will have filled this much again by its next cycle. */
-void page_runs_expect(size_t bytes);
+/* The collector will have filled this much again by its next cycle. Memory that is held because it
+   was wanted back dwindles with each call, but slowly with `routine` ones, which may be many. */
+void page_runs_expect(size_t bytes, bool routine);
 
 /* These need no lock. A limit of 0 is none. */
 void page_runs_set_limit(size_t bytes);
