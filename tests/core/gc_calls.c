@@ -219,3 +219,19 @@ TEST(substituted_names_are_the_plain_calls) {
     CHECK(sigismember(&mask, SIGUSR1));
     CHECK(dlsym(GC_dlopen("libm.so.6", RTLD_NOW), "cos"));
 }
+
+TEST(slots_that_wait_in_a_cache_are_no_blocks) {
+    enum { COUNT = 5000, SIZE = 40 };
+    static char *made[COUNT];
+    size_t neighbours = 0;
+    for (size_t i = 0; i < COUNT; i++)
+        made[i] = GC_malloc_atomic(SIZE);
+    /* The heap is new, so slots are handed out in order. */
+    for (size_t i = 1; i < COUNT; i++)
+        neighbours += made[i] == made[i - 1] + GC_size(made[i]);
+    CHECK(neighbours > COUNT / 2);
+    for (size_t i = 0; i < 300; i++) {
+        char *block = GC_malloc_atomic(SIZE);
+        CHECK(GC_base(block) == block && !GC_base(block + 64 * GC_size(block)));
+    }
+}
