@@ -80,6 +80,7 @@ static const char *run_phases(void *finishes) {
     if (!cycle.marker && !(cycle.marker = marker_open(cycle.pool)))
         return "there is no memory to mark with";
     cycle.slice_started_ns = cycle_started_ns;
+    cycle.slices++;
     cycle.deadline_ns = open_slice(finishes);
     marker_resume(cycle.marker, cycle.deadline_ns);
     if (cycle.interrupted)

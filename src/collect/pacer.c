@@ -20,6 +20,8 @@ enum { DEFAULT_DIVISOR = 3 };
 /* Under stress, a cycle may scan this many bytes for each one allocated. */
 enum { STRESS_WORK_RATIO = 8 };
 
+enum { MANY_SLICES = 12 };
+
 /* Old garbage, and its finalizers, wait for no more than this many minor cycles. */
 enum { MOST_MINORS = 24, MOST_FULLS_OWED = 15 };
 
@@ -159,8 +161,8 @@ static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes
                          uint64_t cost_ns) {
     /* Pointer-free blocks cost less to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
-    /* Slices are chosen for their pauses; what they add to the cost buys no room. */
-    uint64_t plain_ns = cycle.interrupted ? cost_ns / 2 : cost_ns;
+    /* Slices are chosen for their pauses; what they add to the cost is not priced here. */
+    uint64_t plain_ns = cycle.interrupted ? cost_ns / 3 : cost_ns;
     size_t growth = best_room(live, work, plain_ns) * DEFAULT_DIVISOR / LOAD_RELAXED(pacer.divisor);
     period.program_ns /= 2;
     period.allocated /= 2;
@@ -214,11 +216,10 @@ void pacer_plan_gc(void) {
     period.ended_ns = monotonic_ns();
     STORE_RELAXED(totals.allocated_at_last_cycle,
                   totals_allocated(POOL_COLLECTED) + totals_allocated(POOL_UNCOLLECTABLE));
-    /* A cycle in slices starts early, since the heap grows while it runs. */
-    size_t early =
-        cycle.interrupted ? saturating_subtract(period.limit, period.bytes_after) / 5 : 0;
-    size_t used = pool_bytes(POOL_COLLECTED) + early;
-    plan(POOL_COLLECTED, saturating_subtract(period.limit, used), period.scanned_bytes);
+    /* A cycle of many slices pays for every page that the program writes, so it is put off. */
+    size_t limit = period.limit + (cycle.slices >= MANY_SLICES ? period.limit / 6 : 0);
+    plan(POOL_COLLECTED, saturating_subtract(limit, pool_bytes(POOL_COLLECTED)),
+         period.scanned_bytes);
 }
 
 void pacer_plan_slice(enum pool pool, size_t growth) {

@@ -21,6 +21,7 @@ struct cycle {
     bool judged;      /* marking is over, and the cycle can no longer be given up */
     bool spoiled;     /* it missed a root */
     bool has_passed;  /* catch_up has ended a pass, and not begun the next */
+    size_t slices;
     size_t passes;    /* that failed to catch up with the program */
     size_t next_page; /* of walk_spans */
     uint64_t cost_ns; /* of the slices before this one */

@@ -37,6 +37,9 @@ static __thread struct range due;
 
 /* A huge page is worth a little more than it saves in faults. */
 static bool is_worth_trying(size_t offset) {
+    /* One fault may take longer than a short pause, and tracking writes splits them anyway. */
+    if (options.pause_ms)
+        return false;
     return huge.huge_ns < 2 * LOAD_RELAXED(huge.small_ns) ||
            (offset >= huge.retry_offset && monotonic_ns() >= huge.retry_ns);
 }
@@ -84,11 +87,8 @@ static void choose_page_size(size_t start, size_t end, bool eager) {
 }
 
 void huge_pages_extend(size_t start, size_t end, bool dense) {
-    /* One fault may take longer than a short pause, and tracking writes splits them anyway. */
-    if (options.pause_ms)
-        return;
     size_t undecided = huge.decided;
-    bool eager = end - start <= EAGER;
+    bool eager = end - start <= (options.pause_ms ? BATCH : EAGER);
     if (end > undecided) {
         huge.decided = align_up(end, HUGE_PAGE_SIZE);
         if (wants_huge_pages(undecided, end, dense))

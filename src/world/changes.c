@@ -9,6 +9,7 @@
 #define SMALL_ROOT KILOBYTES(64)
 /* The deadline is looked at after each. */
 #define VISITED_BATCH KILOBYTES(256)
+#define SHARED_BATCH MEGABYTES(1) /* the heap's pages are queued, and scanned by every marker */
 #define RELEASED_BATCH MEGABYTES(4)
 
 static struct {
@@ -90,7 +91,10 @@ static void visit_part(const struct change_visitor *visitor, uintptr_t start, ui
 static void visit_pages(struct range rest, enum page_query query, struct range bounds,
                         const struct change_visitor *visitor) {
     struct page_batch *batch = changes.batch;
-    size_t most = (visitor->is_quick ? RELEASED_BATCH : VISITED_BATCH) / system_page_size();
+    size_t most = (visitor->is_quick  ? RELEASED_BATCH
+                   : visitor->between ? SHARED_BATCH
+                                      : VISITED_BATCH) /
+                  system_page_size();
     do {
         if (!pages_find(changes.pagemap, query, &rest, most, batch)) {
             batch->count = 1;
