@@ -206,9 +206,13 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     marker->work.count += marker->just_queued;
 #pragma GCC unroll 4
     for (; first < end; first++) {
-        /* The next line holds the rest of the block, or blocks made with it. */
+        /* The next line holds more of the block, or blocks made with it. */
         __builtin_prefetch((const char *)first->start);
         __builtin_prefetch((const char *)first->start + 64);
+        if (UNLIKELY(first->size > 80)) {
+            __builtin_prefetch((const char *)first->start + 128);
+            __builtin_prefetch((const char *)first->start + min_size(first->size - 1, 192));
+        }
     }
     publish(evicted, evicted_end);
 }
