@@ -258,10 +258,11 @@ TEST(waits_can_be_cancelled) {
     finish_waits();
 }
 
-static atomic_int sleepers_woken;
+static atomic_int sleepers_started, sleepers_woken;
 
 static void *sleep_until_signalled(void *unused) {
     pthread_sigmask(SIG_SETMASK, &no_signals, NULL);
+    sleepers_started++;
     CHECK_EQ(wait_in_epoll_wait(ENDLESS_MS), EINTR);
     CHECK_GE(signals_handled, 1);
     sleepers_woken++;
@@ -277,6 +278,10 @@ TEST(a_signal_for_the_process_wakes_only_the_thread_that_handles_it) {
     start_constant_collection();
     for (int i = 0; i < SLEEPERS; i++)
         start_thread(sleep_until_signalled, NULL);
+    /* With no collector either, a thread that unblocks a signal can take it from one it woke. */
+    while (sleepers_started < SLEEPERS)
+        usleep(1000);
+    await_cycles(10);
     while (sleepers_woken < SLEEPERS) {
         usleep(3000);
         kill(getpid(), SIGUSR1);
