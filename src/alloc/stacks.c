@@ -8,7 +8,7 @@ enum { FIRST_STACK_BYTES = 65536, LONGEST_FIRST_STACK = 256, SHORTEST_STACK = 4 
 enum { MOST_STACK_BYTES = 1 << 20 };
 /* A stack that overflows more often than this in a row would do so at any length. */
 enum { LONGEST_BURST = 16 };
-enum { STRETCH_PAGES = 8 };
+enum { REFILLS_FOR_A_PAGE = 16, LONGEST_TREND = 8 * REFILLS_FOR_A_PAGE };
 enum { LARGEST_ZEROED_INLINE = 128, LOOK_AHEAD = 4096 };
 
 static bool scrubbing;
@@ -150,7 +150,7 @@ void cache_note_miss(struct cache *cache) {
 static size_t batch_size(struct block_stack *stack, int direction) {
     size_t capacity = stack->capacity;
     int run = stack->trend * direction;
-    stack->trend = (int16_t)(direction * (run <= 0 ? 1 : run + (run <= LONGEST_BURST)));
+    stack->trend = (int16_t)(direction * (run <= 0 ? 1 : run + (run < LONGEST_TREND)));
     return run > 0 ? capacity - (capacity + 7) / 8 : capacity / 2;
 }
 
@@ -166,9 +166,10 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
     size_t count = 0, total = 0;
     lock_acquire(&arena->lock);
     /* A class that keeps growing gets longer stretches, which are quicker to fill and to walk. */
-    if (stack->trend < -LONGEST_BURST && !arena->with_room[KIND_MALLOC][size_class])
-        arena_add_spans(arena, KIND_MALLOC, size_class,
-                        max_size(STRETCH_PAGES / size_classes.of[size_class].pages, 1));
+    size_t stretch_pages = stack->trend < 0 ? (size_t)-stack->trend / REFILLS_FOR_A_PAGE : 0;
+    size_t spans = stretch_pages / size_classes.of[size_class].pages;
+    if (spans > 1 && !arena->with_room[KIND_MALLOC][size_class])
+        arena_add_spans(arena, KIND_MALLOC, size_class, spans);
     /* A new span is started only if the old ones gave nothing. */
     while (count < LENGTH_OF(groups) && total < wanted &&
            (count == 0 || arena->with_room[KIND_MALLOC][size_class]) &&
