@@ -7,6 +7,7 @@
 #include "collect/phases.h"
 #include "collect/totals.h"
 #include "heap/arena.h"
+#include "heap/usage.h"
 
 /* The rest of a pause is for resuming threads, and for what cannot be cut short. */
 enum { WORKING_PERCENT = 80, STRESS_SLICE_NS = 150000 };
@@ -17,6 +18,7 @@ enum { PATIENT_PASSES = 6, MOST_DOUBLINGS = 24 };
 
 static struct {
     size_t runway, expected_slices;
+    size_t head_start; /* room that was left, if idle time began the cycle early */
     size_t bytes_at_start, reclaimed_at_start;
     struct {
         uint64_t cost_ns;
@@ -40,6 +42,8 @@ bool slices_begin(void) {
     double needed = usual_length_ns() ? cost_ns / (double)usual_length_ns() : 0;
     slices.expected_slices = 2 + (size_t)needed;
     slices.runway = max_size(bytes / 8, LEAST_RUNWAY);
+    ptrdiff_t room = LOAD_RELAXED(usage[cycle.pool].budget) - (ptrdiff_t)bytes;
+    slices.head_start = room > 0 && !options.stress ? (size_t)room : 0;
     slices.bytes_at_start = bytes;
     slices.reclaimed_at_start = totals.reclaimed[cycle.pool];
     /* Tracking about doubles the cost of a short cycle. */
@@ -51,8 +55,12 @@ size_t slices_allocated_bytes(void) {
     return saturating_subtract(now, slices.bytes_at_start);
 }
 
+static size_t runway_used(void) {
+    return saturating_subtract(slices_allocated_bytes(), slices.head_start);
+}
+
 uint64_t slices_length_ns(void) {
-    if (cycle.interrupted && !options.stress && slices_allocated_bytes() > 4 * slices.runway)
+    if (cycle.interrupted && !options.stress && runway_used() > 4 * slices.runway)
         return 0;
     /* Finishing in one slice saves all the tracking. */
     if (!cycle.seems_long)
@@ -63,10 +71,11 @@ uint64_t slices_length_ns(void) {
 }
 
 void slices_plan_next(void) {
-    size_t left = saturating_subtract(slices.runway, slices_allocated_bytes());
+    size_t left = saturating_subtract(slices.runway, runway_used());
+    size_t early = saturating_subtract(slices.head_start, slices_allocated_bytes());
     /* The less the program runs between slices, the less it writes. */
     size_t haste = cycle.judged ? 0 : min_size(2 * cycle.passes, 62);
-    pacer_plan_slice(cycle.pool, left / slices.expected_slices >> haste);
+    pacer_plan_slice(cycle.pool, early + (left / slices.expected_slices >> haste));
 }
 
 void slices_end(void) {

@@ -90,6 +90,17 @@ TEST(idle_time_takes_the_place_of_pauses_in_allocation) {
     CHECK(is_allocated(far_end) && !twin_is_kept(twin));
 }
 
+TEST(a_cycle_that_begins_early_leaves_allocation_its_room) {
+    prepare();
+    open_cycle();
+    struct cgc_stats before = current_stats();
+    /* The pacer gives at least 30% of the live data. */
+    for (size_t bytes = 0; bytes < before.live_bytes / 5; bytes += KIB)
+        keep_alive(GC_malloc_atomic(KIB - 1));
+    CHECK_EQ(current_stats().pauses, before.pauses);
+    finish_cycle();
+}
+
 TEST_WITH(allocation_keeps_the_heap_bounded, "CGC_PAUSE_MS=1") {
     prepare();
     struct cgc_stats before = current_stats();
