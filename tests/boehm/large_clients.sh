@@ -52,7 +52,7 @@ export_drawing() {
 
 inkscape_exports() {
     need inkscape
-    same_as_boehm export_drawing
+    same_as_boehm export_drawing 16K
 }
 
 run_cases nix_evaluates crystal_builds_a_program_that_runs asymptote_draws inkscape_exports

@@ -27,7 +27,8 @@ run_on_ours() {
     expect_match '^collections: [1-9]' "$1.stats"
 }
 
-# same_as_boehm JOB [STRESS]: as libgc.so.1, under stress, with short pauses, and with libcgc.so preloaded over Boehm's.
+# same_as_boehm JOB [STRESS]: as libgc.so.1, under stress, with short pauses, and with libcgc.so
+# preloaded over Boehm's.
 same_as_boehm() {
     run_in boehm "$1"
     [ -s boehm.out ] || fail "$1 printed nothing"
