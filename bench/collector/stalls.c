@@ -48,8 +48,8 @@ uint64_t workload(void) {
     }
     for (size_t left = count / 4; left; left--) {
         struct vertex *from = index[random_below(&random, count)];
-        from->edges[left % EDGES] = left % 16 ? index[random_below(&random, count)]
-                                              : new_vertex(index, count, &random);
+        from->edges[left % EDGES] =
+            left % 16 ? index[random_below(&random, count)] : new_vertex(index, count, &random);
         struct cell *list = NULL;
         for (size_t i = 0; i < LIST_LENGTH; i++)
             list = cons(from->label + i, list);

@@ -3,8 +3,9 @@
 # shellcheck source=tests/leak/common.sh
 . "$(dirname "$0")/common.sh"
 
+# With its heap above 4 GiB, so that no 32-bit number seems to point into a large block.
 valgrind_totals() {
-    timeout 120 valgrind "$1" 2>&1 >/dev/null | tr -d , | awk '
+    timeout 120 valgrind --aspace-minaddr=0x200000000 "$1" 2>&1 >/dev/null | tr -d , | awk '
         BEGIN { direct = indirect = "0/0" }
         /definitely lost/ { direct = $4 "/" $7 }
         /indirectly lost/ { indirect = $4 "/" $7 }

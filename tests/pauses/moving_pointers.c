@@ -113,7 +113,8 @@ TEST_WITH(into_a_large_typed_array, IN_SLICES) {
 }
 
 TEST_WITH(into_a_huge_malloc_block_that_is_mostly_untouched, IN_SLICES " CGC_MODE=manual") {
-    check_moves_into((char *)calloc(1, GIB) + GIB / 3 / 8 * 8);
+    void **block = calloc(1, GIB);
+    check_moves_into(&block[GIB / sizeof *block / 3]);
     CHECK_LE(peak_resident_bytes(), GIB / 8);
 }
 
