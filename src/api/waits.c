@@ -13,7 +13,7 @@
 #include "os/stop_signal.h"
 #include "os/symbols.h"
 
-void *find_next_definition(const char *name) {
+START_UP void *find_next_definition(const char *name) {
     void *next = symbol_next(name);
     return next ? next : direct_definition(name);
 }
@@ -52,8 +52,8 @@ static const sigset_t *narrow_signals(struct narrowed_signals *signals, const si
 
 /* This is what pthread_atfork calls, perhaps before our constructor. The heap must be locked after
    every other handler has run, since one may wait for a thread that is allocating. */
-WRAPPER(int, __register_atfork,
-        (void (*prepare)(void), void (*parent)(void), void (*child)(void), void *object)) {
+START_UP WRAPPER(int, __register_atfork,
+                 (void (*prepare)(void), void (*parent)(void), void (*child)(void), void *object)) {
     forks_prepare();
     return NEXT(__register_atfork)(prepare, parent, child, object);
 }
@@ -61,7 +61,8 @@ WRAPPER(int, __register_atfork,
 extern INTERNAL void *own_object __asm__("__dso_handle");
 
 /* For a static program, where the function above is libc's. */
-WRAPPER(int, pthread_atfork, (void (*prepare)(void), void (*parent)(void), void (*child)(void))) {
+START_UP WRAPPER(int, pthread_atfork,
+                 (void (*prepare)(void), void (*parent)(void), void (*child)(void))) {
     forks_prepare();
     return wrap___register_atfork(prepare, parent, child, own_object);
 }

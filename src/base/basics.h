@@ -12,6 +12,9 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 /* For a fast path, which then spans as few of the processor's fetch lines as it can. */
 #define LINE_ALIGNED __attribute__((aligned(64)))
+/* For code that every process runs as it loads us. It lies together, so that a program that never
+   allocates brings few of our pages into memory. */
+#define START_UP __attribute__((section(".text.startup")))
 #define NEVER_INLINE __attribute__((noinline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

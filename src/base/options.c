@@ -58,7 +58,7 @@ static void load_entry(const char *entry) {
                 known);
 }
 
-void options_load(void) {
+START_UP void options_load(void) {
     if (getauxval(AT_SECURE))
         return;
     for (char **entry = environ; *entry; entry++)

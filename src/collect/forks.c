@@ -75,7 +75,7 @@ static void unlock_in_child(void) {
     tracker_close();
 }
 
-void forks_prepare(void) {
+START_UP void forks_prepare(void) {
     static bool prepared;
     if (!__atomic_exchange_n(&prepared, true, __ATOMIC_RELAXED))
         pthread_atfork(lock_for_fork, unlock_in_parent, unlock_in_child);

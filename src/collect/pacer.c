@@ -60,7 +60,7 @@ static size_t interval(enum pool pool) {
                                                   : 0;
 }
 
-static void plan(enum pool pool, size_t growth, size_t scanned_bytes) {
+static START_UP void plan(enum pool pool, size_t growth, size_t scanned_bytes) {
     size_t budget = max_size((size_t)LOAD_RELAXED(usage[pool].bytes) + growth, growth);
     if (pool == POOL_COLLECTED)
         budget = max_size(budget, pacer.floor);
@@ -69,7 +69,7 @@ static void plan(enum pool pool, size_t growth, size_t scanned_bytes) {
                   (ptrdiff_t)max_size(interval(pool), scanned_bytes / STRESS_WORK_RATIO));
 }
 
-void pacer_init(void) {
+START_UP void pacer_init(void) {
     plan(POOL_COLLECTED, LEAST_GC_GROWTH, 0);
     plan(POOL_MALLOC, options.mode == MODE_COLLECT ? LEAST_MALLOC_GROWTH : PTRDIFF_MAX / 2, 0);
     plan(POOL_UNCOLLECTABLE, PTRDIFF_MAX / 2, 0);

@@ -19,7 +19,7 @@ static struct lock start_lock;
 static bool configured;
 
 /* A program's preinit functions run before libc has set `environ`; then this waits. */
-static void configure(void) {
+static START_UP void configure(void) {
     configured = environ != NULL;
     if (configured)
         options_load();
@@ -37,7 +37,7 @@ static void configure(void) {
         quarantine_start();
 }
 
-void runtime_start_slowly(void) {
+START_UP void runtime_start_slowly(void) {
     lock_acquire(&start_lock);
     if (!runtime.started) {
         heap_init();

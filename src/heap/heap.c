@@ -7,7 +7,7 @@
 
 struct heap heap;
 
-void heap_init(void) {
+START_UP void heap_init(void) {
     zone_init();
     heap.start = (uintptr_t)region_start(REGION_HEAP);
     heap.pages = region_start(REGION_PAGES);

@@ -232,7 +232,7 @@ void page_runs_expect(size_t bytes, bool routine) {
     runs.regretted -= runs.regretted / (routine ? 64 : 2);
 }
 
-void page_runs_set_limit(size_t bytes) {
+START_UP void page_runs_set_limit(size_t bytes) {
     STORE_RELAXED(runs.limit, bytes);
 }
 

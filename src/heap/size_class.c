@@ -23,7 +23,7 @@ static size_t span_pages(size_t size) {
     return pages;
 }
 
-void size_classes_init(void) {
+START_UP void size_classes_init(void) {
     size_t size = GRANULE, filled = 0;
     for (int index = 1; index < CLASS_COUNT; index++, size = next_size(size)) {
         size_t pages = span_pages(size);

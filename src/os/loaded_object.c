@@ -27,7 +27,7 @@ bool are_in_one_object(uintptr_t one, uintptr_t other) {
     return object_at(one) && object_at(one) == object_at(other);
 }
 
-const char *name_if_loaded_after(uintptr_t address, uintptr_t other) {
+START_UP const char *name_if_loaded_after(uintptr_t address, uintptr_t other) {
     const struct link_map *wanted = object_at(address), *object = object_at(other);
     while (object && (object = object->l_next))
         if (object == wanted)

@@ -31,7 +31,7 @@ struct symbols {
     const ElfW(Versym) * versions;
 };
 
-static bool defines(const struct symbols *symbols, uint32_t index, const char *name) {
+static START_UP bool defines(const struct symbols *symbols, uint32_t index, const char *name) {
     const ElfW(Sym) *symbol = &symbols->all[index];
     return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
            !(symbols->versions && symbols->versions[index] & OLD_VERSION) &&
@@ -67,7 +67,7 @@ static ElfW(Sym) *
     return NULL;
 }
 
-ElfW(Sym) * symbol_in(const struct link_map *library, const char *name) {
+START_UP ElfW(Sym) * symbol_in(const struct link_map *library, const char *name) {
     struct symbols symbols = {dynamic_table(library, DT_SYMTAB), dynamic_table(library, DT_STRTAB),
                               dynamic_table(library, DT_VERSYM)};
     if (!symbols.all || !symbols.names)
@@ -89,7 +89,7 @@ static void *first_definition(const struct link_map *library, const char *name) 
 }
 
 /* If this library was loaded after libc, nothing follows it. */
-void *symbol_next(const char *name) {
+START_UP void *symbol_next(const char *name) {
     const struct link_map *self = _r_debug.r_map;
     while (self && self->l_ld != _DYNAMIC)
         self = self->l_next;

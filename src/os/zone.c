@@ -19,7 +19,7 @@ static struct {
 /* Just above the middle of the address space: the kernel maps from the top down or from a third
    up, programs load at two thirds, and runtimes that pick random addresses keep to the lower half.
    Bits 32 to 39 make a byte that UTF-8 never has, so text does not look like a pointer. */
-void zone_init(void) {
+START_UP void zone_init(void) {
     uintptr_t random_bytes = getauxval(AT_RANDOM);
     uintptr_t middle = (uintptr_t)1 << highest_bit(random_bytes);
     uint64_t seed[2];
@@ -35,7 +35,7 @@ void zone_init(void) {
     zone.start = align_down(zone.start, HUGE_PAGE_SIZE);
 }
 
-void *region_start(enum region region) {
+START_UP void *region_start(enum region region) {
     size_t units = region == REGION_HEAP ? 0 : region + zone.heap_units - 1;
     return (void *)(zone.start + units * zone.unit);
 }
