@@ -25,7 +25,7 @@ class Chart:
         self.y = 0
 
     def x(self, value: float) -> float:
-        share = (log(value, self.base) - self.lowest) / (self.highest - self.lowest)
+        share = max(log(value, self.base) - self.lowest, 0) / (self.highest - self.lowest)
         return PLOT_LEFT + share * (PLOT_RIGHT - PLOT_LEFT)
 
     def text(self, x: float, y: float, words: str, style: str = "") -> None:
@@ -97,8 +97,8 @@ def draw(panels: list[tuple[str, list[str], list[Ratios]]]) -> str:
 
 def draw_stalls(stalls: dict[str, list[float]]) -> str:
     least = 0.1
-    shown = {name: [max(ms, least) for ms in ranks] for name, ranks in stalls.items()}
-    chart = Chart([least, *(ms for ranks in shown.values() for ms in ranks)], least, " ms")
+    shown = {name: [max(ms, 0.001) for ms in ranks] for name, ranks in stalls.items()}
+    chart = Chart([least, max(ranks[0] for ranks in shown.values())], least, " ms")
     chart.heading("stalls", STALL_RANKS)
     chart.axis(len(shown) * (len(STALL_RANKS) * BAR + GAP) + GAP)
     for name, ranks in shown.items():
