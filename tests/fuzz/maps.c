@@ -5,12 +5,31 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "os/emulator.h"
 #include "os/maps.h"
 #include "os/proc.h"
 
 static char *input;
 
-/* These two stand in for the library's own, with blocks whose ends the sanitizer knows. */
+/* These stand in for the library's own: there is no system, and the sanitizer knows where blocks
+   end. */
+
+bool is_emulated(void) {
+    return false;
+}
+
+bool emulator_shares_addresses(void) {
+    return false;
+}
+
+int proc_open(const char *path) {
+    (void)path;
+    return -1;
+}
+
+void proc_close(int descriptor) {
+    (void)descriptor;
+}
 
 bool proc_read(const char *path, struct meta_array *text) {
     (void)path;
