@@ -53,6 +53,10 @@ static const char *with_world_stopped(const struct thread_state *self,
     return failure;
 }
 
+uint64_t cycle_cost_ns(void) {
+    return cycle.cost_ns + monotonic_ns() - cycle_started_ns;
+}
+
 static void notify(enum stop_event event) {
     if (cycle.pool == POOL_COLLECTED && gc_client.on_stop)
         gc_client.on_stop(event, cycle.marker);
@@ -79,7 +83,6 @@ static uint64_t open_slice(bool finishes) {
 static const char *run_phases(void *finishes) {
     if (!cycle.marker && !(cycle.marker = marker_open(cycle.pool)))
         return "there is no memory to mark with";
-    cycle.slice_started_ns = cycle_started_ns;
     cycle.slices++;
     cycle.deadline_ns = open_slice(finishes);
     marker_resume(cycle.marker, cycle.deadline_ns);

@@ -9,6 +9,8 @@
 extern INTERNAL struct lock cycle_lock;
 /* When the world was last asked to stop. */
 extern INTERNAL uint64_t cycle_started_ns;
+/* In a slice: the time that the cycle has taken so far, in all its slices. */
+uint64_t cycle_cost_ns(void);
 
 /* Calls `judge` with the world stopped, the roots open and every block unreached. Needs cycle_lock.
    Returns NULL, or why that could not be arranged. */

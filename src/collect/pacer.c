@@ -3,6 +3,7 @@
 
 #include "base/lock.h"
 #include "base/options.h"
+#include "collect/cycle.h"
 #include "collect/phases.h"
 #include "collect/totals.h"
 #include "heap/arena.h"

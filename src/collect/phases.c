@@ -11,10 +11,6 @@ enum { SPANS_BETWEEN_DEADLINE_CHECKS = 32 };
 
 struct cycle cycle;
 
-uint64_t cycle_cost_ns(void) {
-    return cycle.cost_ns + monotonic_ns() - cycle.slice_started_ns;
-}
-
 void cycle_drop_deadline(struct marker *marker) {
     marker_set_deadline(marker, cycle.deadline_ns = 0);
     changes_drop_deadline();

@@ -25,14 +25,12 @@ struct cycle {
     size_t passes;    /* that failed to catch up with the program */
     size_t next_page; /* of walk_spans */
     uint64_t cost_ns; /* of the slices before this one */
-    uint64_t slice_started_ns, deadline_ns;
+    uint64_t deadline_ns;
 };
 
 /* Needs cycle_lock. */
 extern INTERNAL struct cycle cycle;
 
-/* The time that the cycle has taken so far, in its slices. */
-uint64_t cycle_cost_ns(void);
 /* Makes this slice the last. */
 void cycle_drop_deadline(struct marker *marker);
 /* Makes the running phase the last. */
