@@ -167,7 +167,6 @@ static bool begin_choosing(const struct marker *marker) {
     if ((!cycle.sliced && proc_status_number("Seccomp:") != 0) || !prepare() ||
         !clear_bits(&stable.bits))
         return false;
-    stable.run = (struct range){0, 0};
     stable.protected_bytes = 0;
     stable.wait = options.stress ? 0 : RENEWAL_CYCLES;
     return true;
@@ -179,6 +178,7 @@ bool stable_pages_choose(struct marker *marker) {
     if (!walk_spans(marker, choose_span))
         return false;
     protect(stable.run);
+    stable.run = (struct range){0, 0}; /* our own data is a root, and these may be blocks */
     stable.has_protected |= stable.protected_bytes > 0;
     stable.has_chosen = true;
     return true;
