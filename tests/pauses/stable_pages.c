@@ -85,6 +85,8 @@ TEST_WITH(stores_between_slices_are_seen, "CGC_STRESS=16K CGC_PAUSE_MS=1 CGC_MOD
     fill_holders(GC_malloc);
     for (size_t i = 0; i < HOLDERS / 2; i++)
         holders[i] = calloc(1, HOLDER_SIZE);
+    /* A twin that was made while a cycle is open would outlive that cycle. */
+    allocate_until_a_cycle();
     check_write_is_seen(holders[HOLDERS - 1000], assign);
     size_t stores = 0;
     struct cgc_stats before = current_stats();
