@@ -7,7 +7,10 @@
 #include "alloc/stacks.h"
 
 /* A thread's first refills of a class are small, in case they are its last. */
-enum { FIRST_REFILL_BYTES = 1024, REFILL_DOUBLINGS = 5, MOST_RESERVED_BYTES = 8192 };
+enum { FIRST_REFILL_BYTES = 1024, REFILL_DOUBLINGS = 5 };
+/* Slots go from the reserve to the group a stretch at a time, while the next stretch is fetched.
+   Memory takes about this much at once without holding up the processor. */
+enum { STRETCH_BYTES = 4096, LARGEST_FETCHED_WITH_NEIGHBOURS = 128 };
 
 size_t refill_count(struct cache *cache, size_t size_class) {
     unsigned doublings = cache->refills[size_class];
@@ -43,82 +46,120 @@ void zero_slots(const struct slot_group *group) {
     }
 }
 
-struct slot_group cache_group(const struct cache *cache, unsigned kind, size_t size_class,
-                              size_t number) {
-    struct slot_group group = cache->groups[kind][size_class];
-    if (number == 0)
-        return group;
-    if (size_class >= TINY_CLASSES)
-        return (struct slot_group){0};
-    const struct slot_reserve *reserve = &cache->reserves[kind][size_class];
-    uintptr_t base = reserve->base + (number - 1) * 64 * group.size;
-    uint64_t moved = base == group.base ? group.mask : 0;
-    return (struct slot_group){reserve->masks[number - 1] & ~moved, base, group.size};
+static ALWAYS_INLINE struct slot_group reserved_group(const struct slot_reserve *reserve,
+                                                      size_t word, size_t size) {
+    return (struct slot_group){reserve->masks[word], reserve->start + word * 64 * size, size};
 }
 
-/* Whole groups that lie end to end are zeroed in one go. */
-static void zero_groups(const struct slot_group *first, const uint64_t *following, size_t count) {
-    struct slot_group group = *first;
-    size_t group_bytes = 64 * group.size;
-    for (size_t next = 0;; group.mask = following[next++]) {
-        size_t bytes = group_bytes;
-        for (; !~group.mask && next < count && !~following[next]; next++)
-            bytes += group_bytes;
-        if (!~group.mask)
-            memset((void *)group.base, 0, bytes);
-        else if (group.mask)
-            zero_slots(&group);
-        if (next == count)
-            return;
-        group.base += bytes;
+static ALWAYS_INLINE struct slot_group next_stretch(const struct slot_reserve *reserve,
+                                                    const struct size_class *class) {
+    struct slot_group group = reserved_group(reserve, lowest_bit(reserve->words), class->size);
+    size_t slots = (size_t)STRETCH_BYTES * class->reciprocal >> 32;
+    group.mask &= low_bits(slots + 1) << lowest_bit(group.mask);
+    return group;
+}
+
+static ALWAYS_INLINE void prefetch_bytes(uintptr_t start, size_t size) {
+    for (uintptr_t end = start + min_size(size, STRETCH_BYTES); start < end;
+         start += 2 * CACHE_LINE) {
+        prefetch_for_writing((void *)start);
+        prefetch_for_writing((void *)(start + CACHE_LINE));
     }
+}
+
+static ALWAYS_INLINE void prefetch_slots(struct slot_group group) {
+    size_t first = lowest_bit(group.mask), size = group.size;
+    if (size <= LARGEST_FETCHED_WITH_NEIGHBOURS)
+        return prefetch_bytes(group.base + first * size,
+                              (highest_bit(group.mask) + 1 - first) * size);
+    for (; group.mask; group.mask &= group.mask - 1)
+        prefetch_bytes(group.base + lowest_bit(group.mask) * size, size);
+}
+
+/* A kind's own scanner may be shown cached slots, so no cycle may find them unzeroed. */
+static bool is_zeroed_early(unsigned kind) {
+    return kinds[kind].zeroed && kinds[kind].scan;
+}
+
+bool cache_advance(struct cache *cache, unsigned kind, size_t size_class) {
+    struct slot_group *group = &cache->groups[kind][size_class];
+    struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    const struct size_class *class = &size_classes.of[size_class];
+    if (!reserve->words)
+        return false;
+    struct slot_group stretch = next_stretch(reserve, class);
+    if (kinds[kind].zeroed && !is_zeroed_early(kind))
+        zero_slots(&stretch);
+    uint64_t *mask = &reserve->masks[lowest_bit(reserve->words)], rest = *mask ^ stretch.mask;
+    group->base = stretch.base;
+    STORE_RELEASE(group->mask, stretch.mask);
+    STORE_RELEASE(*mask, rest);
+    STORE_RELEASE(reserve->words, reserve->words & (reserve->words - !rest));
+    if (reserve->words)
+        prefetch_slots(next_stretch(reserve, class));
+    else
+        prefetch_bytes(reserve->next_start, 64 * (size_t) class->size);
+    return true;
+}
+
+/* Needs the arena's lock. */
+static bool fill_reserve(struct cache *cache, struct arena *arena, unsigned kind,
+                         size_t size_class) {
+    struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    size_t tiny_before = min_size(size_class, TINY_CLASSES);
+    reserve->masks = cache->reserved_masks[kind] + tiny_before * (SLOT_WORDS - 1) + size_class;
+    const struct span *span =
+        arena_take_bits(arena, kind, size_class, refill_count(cache, size_class), reserve->masks);
+    if (!span)
+        return false;
+    cache->groups[kind][size_class].size = span->slot_size;
+    reserve->start = span_start(span);
+    reserve->next_start = arena_guess_next(arena, span);
+    uint32_t words = 0;
+    for (size_t word = 0; word < span_words(span); word++)
+        words |= (uint32_t)(reserve->masks[word] != 0) << word;
+    for (reserve->words = words; words && is_zeroed_early(kind); words &= words - 1) {
+        struct slot_group group = reserved_group(reserve, lowest_bit(words), span->slot_size);
+        zero_slots(&group);
+    }
+    return true;
 }
 
 bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
     if (cache_advance(cache, kind, size_class))
         return true;
-    struct slot_group *group = &cache->groups[kind][size_class];
-    size_t wanted = refill_count(cache, size_class), reserved = 0;
-    uint64_t *following = NULL;
     cache->kinds_used |= 1U << kind;
     /* A cycle frees slots wherever they are, and the heap must not grow while they lie unused. */
     struct arena *arena = arena_with_room(cache->arena, kind, size_class);
     lock_acquire(&arena->lock);
-    bool filled = arena_take(arena, kind, size_class, wanted, group);
-    if (filled && size_class < TINY_CLASSES && wanted > 64) {
-        struct slot_reserve *reserve = &cache->reserves[kind][size_class];
-        reserved = min_size(wanted - 64, MOST_RESERVED_BYTES / group->size) / 64;
-        reserved = min_size(reserved, RESERVED_GROUPS);
-        reserve->base = group->base + 64 * group->size;
-        reserve->used = 0;
-        arena_take_following(arena, group, following = reserve->masks, reserved);
-    }
-    /* A kind's own scanner may be shown cached slots, so no cycle may find them unzeroed. */
-    bool locked = kinds[kind].scan;
-    if (!locked)
-        lock_release(&arena->lock);
-    if (kinds[kind].zeroed)
-        zero_groups(group, following, reserved);
-    if (locked)
-        lock_release(&arena->lock);
-    return filled;
+    bool filled = fill_reserve(cache, arena, kind, size_class);
+    lock_release(&arena->lock);
+    return filled && cache_advance(cache, kind, size_class);
+}
+
+static void give_slots(uintptr_t base, uint64_t *mask) {
+    if (!*mask)
+        return;
+    const struct page *page = page_of(base);
+    struct arena *arena = arena_numbered(page->arena);
+    lock_acquire(&arena->lock);
+    arena_give(arena, &heap.spans[page->first_page], page_slot(page, base) / 64, *mask);
+    *mask = 0;
+    lock_release(&arena->lock);
 }
 
 static void give_groups(struct cache *cache, unsigned kind, size_t size_class) {
     struct slot_group *group = &cache->groups[kind][size_class];
-    /* In the child of a fork, the thread may have been part-way through advancing. */
-    for (size_t i = 0; size_class < TINY_CLASSES && i < RESERVED_GROUPS; i++)
-        cache->reserves[kind][size_class].masks[i] =
-            cache_group(cache, kind, size_class, i + 1).mask;
-    while (group->mask || cache_advance(cache, kind, size_class)) {
-        const struct page *page = page_of(group->base);
-        struct arena *arena = arena_numbered(page->arena);
-        lock_acquire(&arena->lock);
-        arena_give(arena, &heap.spans[page->first_page], page_slot(page, group->base) / 64,
-                   group->mask);
-        group->mask = 0;
-        lock_release(&arena->lock);
+    struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    for (; reserve->words; reserve->words &= reserve->words - 1) {
+        size_t word = lowest_bit(reserve->words);
+        uintptr_t base = reserved_group(reserve, word, group->size).base;
+        /* In the child of a fork, the thread may have been part-way through advancing. */
+        if (base == group->base)
+            reserve->masks[word] &= ~group->mask;
+        give_slots(base, &reserve->masks[word]);
     }
+    give_slots(group->base, &group->mask);
 }
 
 void cache_flush(struct cache *cache) {

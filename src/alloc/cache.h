@@ -18,20 +18,22 @@ struct block_stack {
 };
 
 /* Up to this size the number of a class is its size in granules, and a span has several groups. */
-enum { TINY_CLASSES = 16, TINY_SIZE = TINY_CLASSES * GRANULE, RESERVED_GROUPS = 6 };
+enum { TINY_CLASSES = 16, TINY_SIZE = TINY_CLASSES * GRANULE };
 
-/* Groups that were taken with the current one, under one lock, and lie end to end. */
+/* The slots of one span that were taken under one lock, and are not yet in the group or zeroed. */
 struct slot_reserve {
-    uint64_t masks[RESERVED_GROUPS];
-    uintptr_t base;
-    size_t used; /* the masks before this one are 0 */
+    _Alignas(32) uintptr_t start; /* of the span */
+    uintptr_t next_start;         /* of the next refill, probably */
+    uint64_t *masks;              /* as in the span's bitmaps */
+    uint32_t words;               /* a bit for each of them that is not 0 */
 };
 
 struct cache {
     struct block_stack stacks[CLASS_COUNT];
     /* For every kind but malloc. The slots are zeroed already if the kind asks for it. */
     struct slot_group groups[KIND_LIMIT][CLASS_COUNT];
-    struct slot_reserve reserves[KIND_LIMIT][TINY_CLASSES];
+    struct slot_reserve reserves[KIND_LIMIT][CLASS_COUNT];
+    uint64_t reserved_masks[KIND_LIMIT][TINY_CLASSES * SLOT_WORDS + CLASS_COUNT];
     uint32_t kinds_used; /* a bit for each row of `groups` */
     uint8_t refills[CLASS_COUNT];
     struct arena *arena;
@@ -72,26 +74,7 @@ static ALWAYS_INLINE void *cache_take_tiny(struct cache *cache, unsigned kind, s
 
 /* Fills an empty group from its reserve; false if that is empty too. A thread that is stopped here
    may have the slots in both. */
-static ALWAYS_INLINE bool cache_advance(struct cache *cache, unsigned kind, size_t size_class) {
-    if (size_class >= TINY_CLASSES)
-        return false;
-    struct slot_group *group = &cache->groups[kind][size_class];
-    struct slot_reserve *reserve = &cache->reserves[kind][size_class];
-    for (size_t i = reserve->used; i < RESERVED_GROUPS; i++) {
-        if (!reserve->masks[i])
-            continue;
-        group->base = reserve->base + i * 64 * group->size;
-        STORE_RELEASE(group->mask, reserve->masks[i]);
-        STORE_RELEASE(reserve->masks[i], 0);
-        STORE_RELEASE(reserve->used, i + 1);
-        return true;
-    }
-    return false;
-}
-
-/* The slots that a cache holds of one kind and class: group 0, then those in reserve. */
-struct slot_group cache_group(const struct cache *cache, unsigned kind, size_t size_class,
-                              size_t number);
+bool cache_advance(struct cache *cache, unsigned kind, size_t size_class);
 
 /* Whether a small block of any kind but malloc is in this thread's own cache. */
 static inline bool cache_holds(const struct cache *cache, const struct block *block) {
@@ -99,14 +82,8 @@ static inline bool cache_holds(const struct cache *cache, const struct block *bl
     const struct slot_group *group = &cache->groups[span->kind][span->size_class];
     uintptr_t base = block->start - block->slot % 64 * block->size;
     uint64_t mask = group->mask & -(uint64_t)(group->base == base);
-    if (span->size_class < TINY_CLASSES) {
-        const struct slot_reserve *reserve = &cache->reserves[span->kind][span->size_class];
-        size_t offset = base - reserve->base;
-        if (offset < RESERVED_GROUPS * 64 * block->size) {
-            size_t number = offset * size_classes.of[span->size_class].reciprocal >> 38;
-            mask |= number * 64 * block->size == offset ? reserve->masks[number] : 0;
-        }
-    }
+    const struct slot_reserve *reserve = &cache->reserves[span->kind][span->size_class];
+    mask |= reserve->start == span_start(span) ? reserve->masks[block->slot / 64] : 0;
     return mask >> (block->slot % 64) & 1;
 }
 

@@ -151,12 +151,13 @@ static void visit_slots(slot_visitor *visit, uintptr_t first_slot, uint64_t mask
 
 static void visit_groups(slot_visitor *visit, const struct cache *cache, unsigned kind,
                          size_t size_class) {
-    size_t last = size_class < TINY_CLASSES ? RESERVED_GROUPS : 0;
-    for (size_t number = 0; cache->groups[kind][size_class].size && number <= last; number++) {
-        struct slot_group group = cache_group(cache, kind, size_class, number);
-        if (group.mask)
-            visit_slots(visit, group.base, group.mask);
-    }
+    const struct slot_group *group = &cache->groups[kind][size_class];
+    const struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    if (group->mask)
+        visit_slots(visit, group->base, group->mask);
+    for (uint32_t words = group->size ? reserve->words : 0; words; words &= words - 1)
+        if (reserve->masks[lowest_bit(words)])
+            visit(span_at(reserve->start), lowest_bit(words), reserve->masks[lowest_bit(words)]);
 }
 
 static void visit_shelves(slot_visitor *visit, const struct shelves *shelves) {

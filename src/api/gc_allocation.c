@@ -22,7 +22,7 @@ static NEVER_INLINE void *allocate_or_fail(unsigned kind, size_t size) {
 
 NEVER_INLINE void *gc_allocate_slowly(unsigned kind, size_t size) {
     struct cache *cache = fast_cache;
-    if (size && size < TINY_SIZE && cache_advance(cache, kind, class_for(padded(size))))
+    if (size && size < LARGEST_SMALL_SIZE && cache_advance(cache, kind, class_for(padded(size))))
         return cache_take(cache, kind, padded(size));
     return allocate_or_fail(kind, size);
 }

@@ -49,6 +49,17 @@ static inline uintptr_t unaligned_word_at(uintptr_t address) {
     return word;
 }
 
+enum { CACHE_LINE = 64 };
+
+/* The builtin asks only to read on baseline x86-64, though every processor accepts this. */
+static inline void prefetch_for_writing(const void *address) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 struct range {
     uintptr_t start, end;
 };

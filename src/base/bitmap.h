@@ -4,6 +4,8 @@
 
 #include "base/basics.h"
 
+typedef uint64_t word_pair __attribute__((vector_size(16), aligned(8), may_alias));
+
 static inline bool bitmap_test(const uint64_t *map, size_t bit) {
     return map[bit / 64] >> (bit % 64) & 1;
 }
@@ -21,6 +23,19 @@ static inline bool bitmap_take(uint64_t *map, size_t bit) {
     uint64_t mask = (uint64_t)1 << (bit % 64);
     return (LOAD_RELAXED(map[bit / 64]) & mask) &&
            (__atomic_fetch_and(&map[bit / 64], ~mask, __ATOMIC_RELAXED) & mask);
+}
+
+/* How many bits are set, in an even number of words up to 30. */
+static inline size_t bitmap_count(const uint64_t *map, size_t words) {
+    word_pair by_byte = {0, 0};
+    for (size_t word = 0; word < words; word += 2) {
+        word_pair bits = *(const word_pair *)(map + word);
+        bits -= bits >> 1 & 0x5555555555555555;
+        bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+        by_byte += (bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f;
+    }
+    by_byte = (by_byte & 0x00ff00ff00ff00ff) + (by_byte >> 8 & 0x00ff00ff00ff00ff);
+    return (by_byte[0] + by_byte[1]) * 0x0001000100010001 >> 48;
 }
 
 /* Gives bits [start, end) a value, and returns how many changed. */

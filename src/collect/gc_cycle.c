@@ -11,6 +11,7 @@
 #include "collect/sweep.h"
 #include "collect/weak_links.h"
 #include "heap/page_runs.h"
+#include "mark/stream.h"
 #include "world/changes.h"
 #include "world/roots.h"
 
@@ -115,7 +116,9 @@ static void mark_if_root(struct marker *marker, struct span *span) {
 
 static bool mark_root_blocks(struct marker *marker) {
     marker_skip_weak_slots(marker, weak_links_have_root_slots() ? weak_links_hold : NULL);
-    return walk_spans(marker, mark_if_root);
+    bool done = walk_spans(marker, mark_if_root);
+    stream_flush(marker);
+    return done;
 }
 
 static void mark_from_roots(struct marker *marker) {

@@ -1,19 +1,27 @@
 /* Keeps heap.old. */
 #include "collect/generations.h"
 
+#include "mark/stream.h"
+
 bool generations_begin(const struct span *span, bool minor) {
-    uint64_t *unreached = span_unreached(span), *old = span_old(span), any = 0;
-    for (size_t word = 0; word < span_words(span); word++) {
-        uint64_t allocated = unreached[word];
-        any |= unreached[word] = minor ? allocated & ~old[word] : allocated;
-        old[word] = allocated;
+    word_pair *unreached = (word_pair *)span_unreached(span), *old = (word_pair *)span_old(span);
+    word_pair any = {0, 0}, stays_marked = any - (uint64_t)minor;
+    for (size_t pair = 0; pair < span_padded_words(span) / 2; pair++) {
+        word_pair allocated = unreached[pair];
+        any |= unreached[pair] = allocated & ~(old[pair] & stays_marked);
+        old[pair] = allocated;
     }
-    return any;
+    return any[0] | any[1];
 }
 
 void generations_scan_old(struct marker *marker, const struct span *span) {
+    if (!kinds[span->kind].has_pointers)
+        return;
     slot_bits marked;
-    for (size_t word = 0; word < span_words(span); word++)
+    for (size_t word = 0; word < span_padded_words(span); word++)
         marked[word] = span_old(span)[word] & span_reached(span, word);
-    mark_slot_contents(marker, span, marked);
+    if (stream_suits(marker, span, marked))
+        stream_slots(marker, span, marked);
+    else
+        mark_slot_contents(marker, span, marked);
 }

@@ -9,7 +9,7 @@
 /* Comes before any marking. Makes old the blocks that the sweep will leave; in a minor cycle, first
    marks those that are old already, without scanning them. True if any block is left to judge. */
 bool generations_begin(const struct span *span, bool minor);
-/* In a minor cycle: queues the old blocks. */
+/* In a minor cycle: queues or streams the old blocks. */
 void generations_scan_old(struct marker *marker, const struct span *span);
 
 #endif

@@ -23,13 +23,13 @@ static void pin(uintptr_t address) {
    its end: a loop may hold only that. */
 static void pin_from_words(void *marker, uintptr_t start, uintptr_t end) {
     (void)marker;
-    word_filter *filter = word_filter_best();
+    const struct word_filters *filters = word_filters_best();
     uintptr_t found[PIECE_WORDS + FILTER_SLACK];
     size_t most = PIECE_WORDS * sizeof *found;
     end = align_down(end, sizeof *found);
     for (start = align_up(start, sizeof *found); start < end; start += most) {
         struct words piece = {start, min_size(end - start, most)};
-        uintptr_t *last = filter(&piece, 1, heap.start + 1, heap.size, found, NULL);
+        uintptr_t *last = filters->pieces(&piece, 1, heap.start + 1, heap.size, found, NULL);
         for (const uintptr_t *word = found; word < last; word++) {
             pin(*word - 1);
             if (heap_contains(*word))

@@ -15,11 +15,7 @@ enum { POISON = 0xdb };
 enum { FEW_HOLES = 16 };
 
 static size_t count_unreached(const struct span *span) {
-    const uint64_t *unreached = span_unreached(span);
-    size_t count = 0;
-    for (size_t word = 0; word < span_words(span); word++)
-        count += count_bits(unreached[word]);
-    return count;
+    return bitmap_count(span_unreached(span), span_padded_words(span));
 }
 
 size_t span_unreached_bytes(const struct span *span) {
@@ -49,11 +45,12 @@ void sweep_span(struct span *span, bool rests_full_spans) {
         return;
     if (options.stress)
         span_visit_runs(span, unreached, poison, NULL);
-    for (size_t word = 0; word < span_words(span); word++) {
-        span->allocated[word] &= ~unreached[word];
+    for (size_t word = 0; word < span_padded_words(span); word += 2) {
+        word_pair *dead = (word_pair *)(unreached + word);
+        *(word_pair *)(span->allocated + word) &= ~*dead;
         if (pool == POOL_COLLECTED)
-            span_old(span)[word] &= ~unreached[word];
-        unreached[word] = 0;
+            *(word_pair *)(span_old(span) + word) &= ~*dead;
+        *dead = (word_pair){0, 0};
     }
     STORE_RELAXED(totals.reclaimed[pool], totals.reclaimed[pool] + bytes);
     if (span->size_class) {

@@ -133,10 +133,15 @@ static ALWAYS_INLINE void note_taken(struct arena *arena, struct span *span, siz
     count_bytes(arena, span_pool(span), (ptrdiff_t)(count * span->slot_size));
 }
 
+static ALWAYS_INLINE struct span *span_with_room(struct arena *arena, unsigned kind,
+                                                 size_t size_class) {
+    uint32_t head = arena->with_room[kind][size_class];
+    return head ? &heap.spans[head] : arena_add_span(arena, kind, size_class);
+}
+
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
                 struct slot_group *taken) {
-    uint32_t head = arena->with_room[kind][size_class];
-    struct span *span = head ? &heap.spans[head] : arena_add_span(arena, kind, size_class);
+    struct span *span = span_with_room(arena, kind, size_class);
     if (!span)
         return false;
     size_t word = span->first_free_word;
@@ -156,19 +161,36 @@ bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t mo
     return true;
 }
 
-void arena_take_following(struct arena *arena, const struct slot_group *taken, uint64_t *masks,
-                          size_t count) {
-    const struct page *page = page_of(taken->base);
-    struct span *span = &heap.spans[page->first_page];
-    size_t first = page_slot(page, taken->base) / 64 + 1, slots = 0;
-    if (!span->free_slots)
-        return;
-    for (size_t word = first, end = min_size(first + count, span_words(span)); word < end; word++) {
-        uint64_t mask = *masks++ = ~span->allocated[word] & low_bits(span->slots - word * 64);
-        span->allocated[word] |= mask;
-        slots += count_bits(mask);
+struct span *arena_take_bits(struct arena *arena, unsigned kind, size_t size_class, size_t most,
+                             uint64_t *bits) {
+    struct span *span = span_with_room(arena, kind, size_class);
+    if (!span)
+        return NULL;
+    if (span->free_slots > most) {
+        struct slot_group group;
+        arena_take(arena, kind, size_class, most, &group);
+        bits[span->first_free_word] = group.mask;
+        return span;
     }
-    note_taken(arena, span, slots);
+    for (size_t word = 0; word < span_words(span); word++) {
+        bits[word] = ~span->allocated[word] & low_bits(span->slots - word * 64);
+        span->allocated[word] |= bits[word];
+    }
+    note_taken(arena, span, span->free_slots);
+    return span;
+}
+
+uintptr_t arena_guess_next(const struct arena *arena, const struct span *taken) {
+    uint32_t head = arena->with_room[taken->kind][taken->size_class];
+    if (!head)
+        return page_start(span_page(taken) + taken->pages);
+    const struct span *span = &heap.spans[head];
+    /* Taking it will touch its neighbour in the list, which is the next to be guessed. */
+    __builtin_prefetch(&heap.spans[span->next]);
+    __builtin_prefetch(heap.spans[span->next].allocated);
+    size_t slot =
+        bitmap_find(span->allocated, 64 * (size_t)span->first_free_word, span->slots, false);
+    return page_start(head) + slot * span->slot_size;
 }
 
 static bool is_spare(const struct span *span) {

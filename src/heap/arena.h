@@ -36,10 +36,12 @@ struct arena *arena_with_room(struct arena *preferred, unsigned kind, size_t siz
 /* Allocates between 1 and `most` slots. False when memory is out. */
 bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
                 struct slot_group *taken);
-/* Allocates the free slots of up to `count` groups that follow one just taken, within its span, and
-   stores their masks. */
-void arena_take_following(struct arena *arena, const struct slot_group *taken, uint64_t *masks,
-                          size_t count);
+/* The same for the free slots of one span. It stores their masks, in bits that are all clear, and
+   returns the span; NULL when memory is out. */
+struct span *arena_take_bits(struct arena *arena, unsigned kind, size_t size_class, size_t most,
+                             uint64_t *bits);
+/* Where the slots will probably start that are taken after those of a span. */
+uintptr_t arena_guess_next(const struct arena *arena, const struct span *taken);
 /* Frees the slots of `mask` in one word of the span's bitmap. Aborts if one is free already. */
 void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask);
 

@@ -23,6 +23,8 @@ START_UP void heap_init(void) {
 }
 
 struct span *heap_span_from(size_t page) {
+    if (page < heap.size >> HEAP_PAGE_SHIFT && heap.spans[page].pages)
+        return &heap.spans[page];
     page = page_runs_next_used(max_size(page, 1));
     if (page && !heap.spans[page].pages) {
         size_t first = heap.pages[page].first_page;

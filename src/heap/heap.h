@@ -102,6 +102,11 @@ static inline struct page *page_of(uintptr_t address) {
     return &heap.pages_by_address[address >> HEAP_PAGE_SHIFT];
 }
 
+/* Whether every word of its small blocks is searched, as plain memory. */
+static inline bool page_is_scanned_whole(const struct page *page) {
+    return page->scan_size == page->slot_size;
+}
+
 /* For a free page, an entry with no pages. */
 static inline struct span *span_at(uintptr_t address) {
     return &heap.spans[page_of(address)->first_page];
@@ -121,6 +126,11 @@ static inline uintptr_t span_start(const struct span *span) {
 
 static inline size_t span_words(const struct span *span) {
     return ((size_t)span->slots + 63) / 64;
+}
+
+/* The same in whole cache lines, whose other words are 0. Loops then seldom change their length. */
+static inline size_t span_padded_words(const struct span *span) {
+    return span->slots > 512 ? 16 : 8;
 }
 
 static inline enum pool span_pool(const struct span *span) {

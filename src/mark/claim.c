@@ -171,15 +171,15 @@ static struct evicted_marks *take_marks_shared(struct marker *marker, size_t cou
 static size_t estimate_fresh(const struct targets *targets, size_t count) {
     size_t fresh = 0;
     for (size_t i = 0; i < count; i += 8)
-        fresh += targets->mark_bits[i] ? min_size(count - i, 8) : 0;
-    return fresh;
+        fresh += targets->mark_bits[i] != 0;
+    return 8 * fresh;
 }
 
 void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     static const struct block_lookup plain = {.locate = locate_plainly};
     if (marker->search.pages)
         count = keep_searched_pages(marker, count);
-    marker->just_queued = 0;
+    prefetch_upcoming(marker, BEFORE_LOCATING);
     if (!count)
         return;
     const struct block_lookup *lookup = marker->lookup && count > 4 ? marker->lookup : &plain;
@@ -187,6 +187,7 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
                                 displaced ? pointer_rules.displacements : NULL};
     size_t offered = count;
     lookup->locate(&table, &marker->targets, count);
+    prefetch_upcoming(marker, BEFORE_MARKING);
     if (marker->shares_marks || marker->finds_mostly_marked)
         count = (lookup->weed ?: weed_plainly)((const uint8_t *)heap.unreached, &marker->targets,
                                                count);
@@ -198,22 +199,11 @@ void claim_candidates(struct marker *marker, size_t count, bool displaced) {
     else
         take_marks_alone(&marker->targets, count);
     marker->finds_mostly_marked = 3 * estimate_fresh(&marker->targets, count) < offered;
+    prefetch_upcoming(marker, LAST_CHANCE);
     backlog_make_room(marker, count);
-    struct words *first = work_of(marker) + marker->work.count;
-    struct words *end =
-        (lookup->collect ?: collect_plainly)(heap.start, &marker->targets, count, first);
-    marker->just_queued = (size_t)(end - first);
-    marker->work.count += marker->just_queued;
-#pragma GCC unroll 4
-    for (; first < end; first++) {
-        /* The next line holds more of the block, or blocks made with it. */
-        __builtin_prefetch((const char *)first->start);
-        __builtin_prefetch((const char *)first->start + 64);
-        if (UNLIKELY(first->size > 80)) {
-            __builtin_prefetch((const char *)first->start + 128);
-            __builtin_prefetch((const char *)first->start + min_size(first->size - 1, 192));
-        }
-    }
+    struct words *end = (lookup->collect ?: collect_plainly)(heap.start, &marker->targets, count,
+                                                             work_of(marker) + marker->work.count);
+    marker->work.count = (size_t)(end - work_of(marker));
     publish(evicted, evicted_end);
 }
 

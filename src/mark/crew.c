@@ -95,6 +95,10 @@ size_t crew_size(void) {
     return LOAD_RELAXED(size);
 }
 
+size_t crew_helpers(void) {
+    return LOAD_RELAXED(crew.hired);
+}
+
 static void wake_sleepers(int count) {
     if (__atomic_load_n(&crew.sleeping, __ATOMIC_SEQ_CST)) {
         __atomic_add_fetch(&crew.wakings, 1, __ATOMIC_SEQ_CST);

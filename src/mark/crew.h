@@ -11,6 +11,8 @@ void crew_hire(void);
 void crew_forget(void);
 /* How many threads mark at once, the collecting one included, when the crew is running. */
 size_t crew_size(void);
+/* How many it has now, besides the collecting one. */
+size_t crew_helpers(void);
 
 /* Empties the marker's stack and the backlog, or works until the deadline, with the crew's help
    if there is any. */

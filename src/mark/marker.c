@@ -26,7 +26,7 @@ struct marker *marker_create(void) {
         return NULL;
     }
     if (marker) {
-        marker->filter = word_filter_best();
+        marker->filters = word_filters_best();
         marker->lookup = block_lookup_vectored();
     }
     return marker;

@@ -139,14 +139,11 @@ bool mark_without_scanning(const struct block *block) {
     return bitmap_take(span_unreached(block->span), block->slot);
 }
 
-static bool is_scanned_whole(const struct page *page) {
-    return page->scan_size == page->slot_size;
-}
-
 void mark_contents(struct marker *marker, const struct block *block) {
     const struct page *page = page_of(block->start);
     if (page->scan_size != SCAN_NOTHING)
-        marker_push(marker, block->start, is_scanned_whole(page) ? page->scan_size : SCAN_SPECIAL);
+        marker_push(marker, block->start,
+                    page_is_scanned_whole(page) ? page->scan_size : SCAN_SPECIAL);
 }
 
 bool mark_block(struct marker *marker, const struct block *block) {
@@ -158,7 +155,7 @@ bool mark_block(struct marker *marker, const struct block *block) {
 
 static void queue_run(void *marker, uintptr_t start, uintptr_t end) {
     const struct page *page = page_of(start);
-    if (is_scanned_whole(page))
+    if (page_is_scanned_whole(page))
         queue_strong_words(marker, start, end);
     else if (page->size_class && kinds[page->kind].scan_part)
         scan_part(marker, start, end);
@@ -181,7 +178,7 @@ void mark_slot_contents(struct marker *marker, const struct span *span, const ui
     uintptr_t start = span_start(span);
     if (!kinds[span->kind].has_pointers)
         return;
-    if (!is_scanned_whole(page_of(start)) || may_hold_weak_slots(marker, start))
+    if (!page_is_scanned_whole(page_of(start)) || may_hold_weak_slots(marker, start))
         return span_visit_runs(span, bits, queue_run, marker);
     backlog_make_room(marker, TABLE_SPAN_MARKS / 2);
     struct words *top = work_of(marker) + marker->work.count;

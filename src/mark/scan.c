@@ -1,19 +1,18 @@
 /* Takes work off a marker's stack. It goes through in batches and in stages, each a short loop with
-   no branch on the data: filter the words, locate their blocks, take the marks. What one stage
-   prefetches has arrived by the time the next batch wants it. */
+   no branch on the data: filter the words, locate their blocks, take the marks. Meanwhile the next
+   batch is on its way from memory. */
 #include <string.h>
 
+#include "mark/backlog.h"
 #include "mark/claim.h"
 
-static size_t filter_pieces(struct marker *marker, const struct words *pieces, size_t count) {
-    uintptr_t *found = marker->targets.words;
-    return (size_t)(marker->filter(pieces, count, marker->search.low, marker->search.extent, found,
-                                   marker->scratch) -
-                    found);
-}
+enum { BATCHES_IN_A_STEP = 32 };
 
 void scan_pieces(struct marker *marker, const struct words *pieces, size_t count, bool displaced) {
-    claim_candidates(marker, filter_pieces(marker, pieces, count), displaced);
+    uintptr_t *found = marker->targets.words;
+    uintptr_t *end = marker->filters->pieces(pieces, count, marker->search.low,
+                                             marker->search.extent, found, marker->scratch);
+    claim_candidates(marker, (size_t)(end - found), displaced);
 }
 
 /* Takes the next piece of a long range, and leaves the rest in halves for others to share. */
@@ -38,57 +37,68 @@ static void divert_batch(struct marker *marker) {
     }
 }
 
-/* The usual batch is read where it lies on the stack, under the `passed` pieces on top. False if
-   too few plain pieces are there. */
-static bool scan_plain_batch(struct marker *marker, size_t passed) {
-    size_t below = marker->work.count - passed, bytes = 0;
-    struct words *top = work_of(marker) + below, *first = top;
-    for (size_t fours = min_size(below, BATCH_PIECES) / 4; fours-- && bytes < BATCH_BYTES;
-         first -= 4) {
+/* Takes pieces in fours while they are short. */
+static void take_short_pieces(struct marker *marker, struct batch *batch) {
+    const struct words *top = work_of(marker) + marker->work.count, *first = top;
+    size_t bytes = 0, sizes = 0;
+    for (size_t fours = min_size(marker->work.count, BATCH_PIECES) / 4;
+         fours-- && bytes < BATCH_BYTES; first -= 4) {
         size_t sum = first[-1].size + first[-2].size + first[-3].size + first[-4].size;
-        size_t any = first[-1].size | first[-2].size | first[-3].size | first[-4].size;
-        if (any & SCAN_SPECIAL || sum > PIECE_BYTES)
+        if (sum > PIECE_BYTES)
             break;
+        sizes |= first[-1].size | first[-2].size | first[-3].size | first[-4].size;
         bytes += sum;
     }
-    size_t count = (size_t)(top - first);
-    if (count < BATCH_PIECES / 8)
-        return false;
-    size_t found = filter_pieces(marker, first, count);
-    memmove(first, top, passed * sizeof *top);
-    marker->work.count -= count;
-    marker->scanned_bytes += bytes;
-    claim_candidates(marker, found, marker->search.only_displacements);
-    return true;
+    batch->count = (size_t)(top - first);
+    batch->bytes = bytes;
+    batch->has_special = sizes & SCAN_SPECIAL;
+    memcpy(batch->pieces, first, batch->count * sizeof *first);
+    marker->work.count -= batch->count;
 }
 
-static void scan_mixed_batch(struct marker *marker) {
-    /* Filled backwards, so that the blocks that were prefetched first are read first. */
-    struct words *end = marker->batch + BATCH_PIECES, *first = end;
-    const struct words *bottom = work_of(marker), *top = bottom + marker->work.count;
-    /* The limit on special blocks keeps a run of them from starving the batch, or other markers. */
-    size_t bytes = 0, specials = 0;
-    while (top > bottom && first > marker->batch && bytes < BATCH_BYTES &&
-           specials < BATCH_PIECES) {
-        struct words piece = *--top;
-        if (UNLIKELY(piece.size == SCAN_SPECIAL || piece.size > PIECE_BYTES)) {
-            marker->work.count = (size_t)(top - bottom);
-            if (piece.size == SCAN_SPECIAL)
-                scan_special(marker, piece.start);
-            else
-                bytes += (*--first = split(marker, piece)).size;
-            top = bottom + marker->work.count;
-            /* A step of a large block may be slow. */
-            bool hurries = marker->search.deadline_ns && piece.size == SCAN_SPECIAL;
-            specials += hurries && !page_of(piece.start)->size_class ? BATCH_PIECES : 1;
-            continue;
-        }
-        *--first = piece;
-        bytes += piece.size;
+static void take_batch(struct marker *marker, struct batch *batch) {
+    take_short_pieces(marker, batch);
+    while (marker->work.count && batch->count < BATCH_PIECES && batch->bytes < BATCH_BYTES) {
+        struct words piece = work_of(marker)[--marker->work.count];
+        if (piece.size > PIECE_BYTES)
+            piece = split(marker, piece);
+        batch->pieces[batch->count++] = piece;
+        batch->bytes += piece.size;
+        batch->has_special |= piece.size & SCAN_SPECIAL;
     }
-    marker->work.count = (size_t)(top - bottom);
-    marker->scanned_bytes += bytes;
-    scan_pieces(marker, first, (size_t)(end - first), marker->search.only_displacements);
+}
+
+/* Leaves the plain pieces in the batch. */
+static void scan_specials(struct marker *marker, struct batch *batch) {
+    size_t kept = 0;
+    bool is_late = false;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct words piece = batch->pieces[i];
+        if (piece.size != SCAN_SPECIAL) {
+            batch->pieces[kept++] = piece;
+        } else if (is_late) {
+            marker_push(marker, piece.start, piece.size);
+        } else {
+            scan_special(marker, piece.start);
+            /* A step of a large block may be slow. */
+            is_late = !page_of(piece.start)->size_class && marker_is_late(marker);
+        }
+    }
+    batch->count = kept;
+}
+
+static void announce(struct marker *marker, const struct batch *batch) {
+    marker->upcoming = batch->pieces;
+    marker->upcoming_end = batch->pieces + batch->count;
+}
+
+static void scan_batch(struct marker *marker, struct batch *batch) {
+    prefetch_upcoming(marker, BEFORE_FILTERING);
+    if (batch->has_special)
+        scan_specials(marker, batch);
+    marker->scanned_bytes += batch->bytes;
+    scan_pieces(marker, batch->pieces, batch->count, marker->search.only_displacements);
+    prefetch_upcoming(marker, LAST_CHANCE);
 }
 
 static void follow_lists(struct marker *marker) {
@@ -112,8 +122,17 @@ void marker_step(struct marker *marker) {
     if (UNLIKELY(marker->diverted))
         return divert_batch(marker);
     follow_lists(marker);
-    /* The newest blocks are still on their way from memory, so they wait for a batch. */
-    size_t passed = min_size(min_size(marker->just_queued, BATCH_PIECES), marker->work.count / 2);
-    if (!scan_plain_batch(marker, passed) && !(passed && scan_plain_batch(marker, 0)))
-        scan_mixed_batch(marker);
+    struct batch *batch = &marker->batches[0];
+    take_batch(marker, batch);
+    announce(marker, batch);
+    prefetch_upcoming(marker, LAST_CHANCE);
+    for (size_t turn = 1; batch->count; turn++) {
+        struct batch *next = &marker->batches[turn % 2];
+        next->count = 0;
+        if (turn < BATCHES_IN_A_STEP && marker->work.count && !marker_is_late(marker))
+            take_batch(marker, next);
+        announce(marker, next);
+        scan_batch(marker, batch);
+        batch = next;
+    }
 }

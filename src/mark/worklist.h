@@ -2,6 +2,7 @@
 #ifndef CGC_MARK_WORKLIST_H
 #define CGC_MARK_WORKLIST_H
 
+#include "heap/heap.h"
 #include "os/block_lookup.h"
 #include "os/meta.h"
 
@@ -31,29 +32,35 @@ struct search {
     uint64_t deadline_ns;                  /* 0 for none */
 };
 
-/* The batch that mark/stream.h is gathering. */
+/* The slots that mark/stream.h will read next. */
 struct stream {
+    const struct span *span; /* or NULL */
+    slot_bits bits;
+};
+
+/* Pieces that are off the stack, and on their way from memory. */
+struct batch {
     struct words pieces[BATCH_PIECES];
     size_t count, bytes;
-    uintptr_t prefetched;
+    bool has_special;
 };
 
 struct marker {
+    struct targets targets;
+    _Alignas(64) uintptr_t scratch[2 * TARGET_ROOM]; /* for the filter, then for evicted marks */
     /* Of struct words. A size of SCAN_SPECIAL stands for the whole block at that address. */
     struct meta_array work;
     struct search search;
     size_t scanned_bytes;
-    size_t just_queued; /* by the last batch */
+    const struct words *upcoming, *upcoming_end; /* of the next batch, still to be prefetched */
     range_visitor *diverted;
     bool finds_mostly_marked; /* in the last batch */
     bool shares_marks;        /* other markers may be running */
     bool overflowed;          /* some marked blocks were dropped from `work` unscanned */
     bool has_rescanned;       /* to make up for that, in this cycle */
-    word_filter *filter;
+    const struct word_filters *filters;
     const struct block_lookup *lookup; /* or NULL */
-    struct words batch[BATCH_PIECES];
-    struct targets targets;
-    _Alignas(64) uintptr_t scratch[2 * TARGET_ROOM]; /* for the filter, then for evicted marks */
+    struct batch batches[2];
     struct pending_marks pending;
     struct stream stream;
 };
@@ -62,11 +69,31 @@ static inline struct words *work_of(const struct marker *marker) {
     return marker->work.items;
 }
 
+/* How many parts of the next batch are left at each point of a scan. */
+enum scan_stage { LAST_CHANCE = 1, BEFORE_MARKING, BEFORE_LOCATING, BEFORE_FILTERING };
+
+/* Memory takes only so many requests at once, and more would hold up the processor. So the next
+   batch is asked for in parts, between the stages of this one. */
+static ALWAYS_INLINE void prefetch_upcoming(struct marker *marker, enum scan_stage stage) {
+    const struct words *piece = marker->upcoming;
+    const struct words *end = piece + (size_t)(marker->upcoming_end - piece) / stage;
+    marker->upcoming = end;
+    for (; piece < end; piece++) {
+        /* The next line holds more of the block, or blocks made with it. */
+        __builtin_prefetch((const char *)piece->start);
+        __builtin_prefetch((const char *)piece->start + 64);
+        if (UNLIKELY(piece->size > 80)) {
+            __builtin_prefetch((const char *)piece->start + 128);
+            __builtin_prefetch((const char *)piece->start + min_size(piece->size - 1, 192));
+        }
+    }
+}
+
 /* NULL when memory is out. */
 struct marker *marker_create(void);
 void marker_destroy(struct marker *marker);
 void marker_push(struct marker *marker, uintptr_t start, size_t size);
-/* Scans one batch from the top of the stack, which is not empty. */
+/* Scans a few batches from the top of the stack, which is not empty. */
 void marker_step(struct marker *marker);
 /* Marks from at most a batch of words. With `displaced` the pointer rules apply. */
 void scan_pieces(struct marker *marker, const struct words *pieces, size_t count, bool displaced);

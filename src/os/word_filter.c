@@ -41,6 +41,25 @@ static uintptr_t *filter_plain(const struct words *pieces, size_t count, uintptr
     return found;
 }
 
+/* All ones if the 16 bytes at this offset are wanted, and otherwise zero. */
+static ALWAYS_INLINE uintptr_t pair_mask(const struct slot_lines *lines, size_t offset) {
+    return -(lines->wanted >> (offset * lines->reciprocal >> 32) % 64 & 1);
+}
+
+static uintptr_t *filter_slots_plain(const struct slot_lines *given, uintptr_t low, size_t extent,
+                                     uintptr_t *found) {
+    const struct slot_lines lines = *given;
+    for (size_t line = lines.offsets.start; line < lines.offsets.end; line += CACHE_LINE) {
+        __builtin_prefetch((const void *)(lines.group + line + lines.ahead));
+#pragma GCC unroll 4
+        for (size_t at = line; at < line + CACHE_LINE; at += 16)
+            found = filter_words(lines.group + at, 2, low, extent & pair_mask(&lines, at), found);
+    }
+    return found;
+}
+
+static const struct word_filters plain = {filter_plain, filter_slots_plain};
+
 #ifdef __x86_64__
 #include "os/x86_64/vectors.h"
 
@@ -99,6 +118,23 @@ AVX512 static uintptr_t *filter_avx512(const struct words *pieces, size_t count,
     return filter_long(copied, bounds, found);
 }
 
+AVX512 static uintptr_t *filter_slots_avx512(const struct slot_lines *lines, uintptr_t low,
+                                             size_t extent, uintptr_t *found) {
+    struct bounds bounds = {each(low), each(extent)};
+    __m512i offsets = each(lines->offsets.start) + _mm512_setr_epi64(0, 8, 16, 24, 32, 40, 48, 56);
+    __m512i slots = _mm512_mul_epu32(offsets, each(lines->reciprocal));
+    __m512i step = each(64 * (uint64_t)lines->reciprocal), wanted = each(lines->wanted);
+    const char *at = (const char *)lines->group + lines->offsets.start;
+    const char *end = (const char *)lines->group + lines->offsets.end;
+    for (size_t ahead = lines->ahead; at < end; at += 64, slots += step) {
+        __builtin_prefetch(at + ahead);
+        __mmask8 is_wanted = _mm512_test_epi64_mask(
+            _mm512_srlv_epi64(wanted, _mm512_srli_epi64(slots, 32)), each(1));
+        found = filter_line(_mm512_maskz_load_epi64(is_wanted, at), bounds, found);
+    }
+    return found;
+}
+
 /* Unsigned comparison is signed comparison with the top bits flipped, which both bounds have. */
 AVX2 static ALWAYS_INLINE uintptr_t *filter_four(__m256i words, __m256i lows, __m256i extents,
                                                  uintptr_t *found) {
@@ -140,11 +176,31 @@ AVX2 static uintptr_t *filter_avx2(const struct words *pieces, size_t count, uin
     return found;
 }
 
-word_filter *word_filter_best(void) {
-    return has_avx512() ? filter_avx512 : has_avx2() ? filter_avx2 : filter_plain;
+AVX2 static uintptr_t *filter_slots_avx2(const struct slot_lines *lines, uintptr_t low,
+                                         size_t extent, uintptr_t *found) {
+    __m256i lows = _mm256_set1_epi64x((long long)(low ^ (uint64_t)1 << 63));
+    __m256i extents = _mm256_set1_epi64x((long long)(extent ^ (uint64_t)1 << 63));
+    __m256i reciprocals = _mm256_set1_epi64x(lines->reciprocal), one = _mm256_set1_epi64x(1);
+    __m256i offsets = _mm256_setr_epi64x(0, 8, 16, 24) + (long long)lines->offsets.start;
+    __m256i slots = _mm256_mul_epu32(offsets, reciprocals);
+    __m256i wanted = _mm256_set1_epi64x((long long)lines->wanted);
+    uintptr_t at = lines->group + lines->offsets.start, end = lines->group + lines->offsets.end;
+    for (size_t ahead = lines->ahead; at < end; at += 32, slots += reciprocals << 5) {
+        __builtin_prefetch((const void *)(at + ahead));
+        __m256i is_wanted = -(_mm256_srlv_epi64(wanted, _mm256_srli_epi64(slots, 32)) & one);
+        found =
+            filter_four(_mm256_load_si256((const __m256i *)at) & is_wanted, lows, extents, found);
+    }
+    return found;
+}
+
+const struct word_filters *word_filters_best(void) {
+    static const struct word_filters avx2 = {filter_avx2, filter_slots_avx2};
+    static const struct word_filters avx512 = {filter_avx512, filter_slots_avx512};
+    return has_avx512() ? &avx512 : has_avx2() ? &avx2 : &plain;
 }
 #else
-word_filter *word_filter_best(void) {
-    return filter_plain;
+const struct word_filters *word_filters_best(void) {
+    return &plain;
 }
 #endif

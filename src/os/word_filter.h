@@ -15,19 +15,24 @@ enum { FILTER_SLACK = 8 };
 /* Several pieces need this many words of scratch each, and FILTER_SLACK more. One needs none. */
 enum { SHORT_PIECE_WORDS = 8 };
 
-/* Stores each word of the pieces that is in [low, low + extent); returns the end of them. */
-typedef uintptr_t *word_filter(const struct words *pieces, size_t count, uintptr_t low,
-                               size_t extent, uintptr_t *found, uintptr_t *scratch);
+/* Whole lines of a group of up to 64 slots. */
+struct slot_lines {
+    uintptr_t group;
+    struct range offsets;
+    uint64_t wanted;     /* a bit for each slot */
+    uint32_t reciprocal; /* of their size; 0 for one slot of any size */
+    size_t ahead;        /* the lines at this distance are prefetched */
+};
 
-word_filter *word_filter_best(void);
+/* Each stores the words that are in [low, low + extent), and returns the end of them. */
+struct word_filters {
+    uintptr_t *(*pieces)(const struct words *pieces, size_t count, uintptr_t low, size_t extent,
+                         uintptr_t *found, uintptr_t *scratch);
+    /* Of the wanted slots. It may read the others, and takes as long whichever they are. */
+    uintptr_t *(*slots)(const struct slot_lines *lines, uintptr_t low, size_t extent,
+                        uintptr_t *found);
+};
 
-/* The builtin asks only to read on baseline x86-64, though every processor accepts this. */
-static inline void prefetch_for_writing(const void *address) {
-#ifdef __x86_64__
-    __asm__("prefetchw %0" : : "m"(*(const char *)address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
+const struct word_filters *word_filters_best(void);
 
 #endif

@@ -108,7 +108,11 @@ TEST_WITH(allocation_keeps_the_heap_bounded, "CGC_PAUSE_MS=1") {
         keep_alive(GC_malloc(KIB - 1));
     struct cgc_stats after = current_stats();
     CHECK_LE(after.heap_bytes, 3 * before.used_bytes);
-    CHECK_GE(after.pauses - before.pauses, 2 * (after.collections - before.collections));
+    /* A minor cycle may be over in one slice. */
+    size_t cycles = after.collections - before.collections;
+    size_t full_cycles = cycles - (after.minor_collections - before.minor_collections);
+    CHECK_GE(full_cycles, 1);
+    CHECK_GE(after.pauses - before.pauses, cycles + full_cycles);
     CHECK(0 < after.pause_median_ns && after.pause_median_ns <= after.pause_p90_ns);
     CHECK(after.pause_p90_ns <= after.pause_p99_ns && after.pause_p99_ns <= after.pause_longest_ns);
 }
