@@ -156,6 +156,8 @@ int GC_pthread_sigmask(int how, const sigset_t *mask, sigset_t *previous);
 #endif
 void *GC_dlopen(const char *path, int flags);
 
+#include "cgc/cgc_inline.h"
+
 #ifdef __cplusplus
 }
 #endif

@@ -29,9 +29,9 @@ struct slot_reserve {
 };
 
 struct cache {
-    struct block_stack stacks[CLASS_COUNT];
     /* For every kind but malloc. The slots are zeroed already if the kind asks for it. */
     struct slot_group groups[KIND_LIMIT][CLASS_COUNT];
+    struct block_stack stacks[CLASS_COUNT];
     struct slot_reserve reserves[KIND_LIMIT][CLASS_COUNT];
     uint64_t reserved_masks[KIND_LIMIT][TINY_CLASSES * SLOT_WORDS + CLASS_COUNT];
     uint32_t kinds_used; /* a bit for each row of `groups` */
