@@ -1,5 +1,6 @@
 # Builds the workloads into the current folder; tools/bench runs it. Each collector workload is
-# compiled once, against Boehm's gc.h, and linked twice: libgc/NAME and cgc/NAME.
+# compiled once, against Boehm's gc.h, and linked twice: libgc/NAME and cgc/NAME. inline/NAME is
+# compiled against cgc's headers.
 # CGC_LIBDIR is the folder that holds libcgc.so.
 
 here := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -32,6 +33,12 @@ libgc/%: objects/collector/%.o $(collector_support)
 cgc/%: objects/collector/%.o $(collector_support) $(CGC_LIBDIR)/libcgc.so
 	@mkdir -p $(@D)
 	$(CC) -pthread -o $@ $(filter %.o,$^) -L$(CGC_LIBDIR) -Wl,-rpath,$(CGC_LIBDIR) -lcgc
+
+inline/%: $(here)collector/%.c $(collector_support) $(CGC_LIBDIR)/libcgc.so \
+		$(wildcard $(here)support/*.h) $(here)../include/cgc/cgc_inline.h
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -I$(here)../include/cgc -o $@ $(filter %.c %.o,$^) -L$(CGC_LIBDIR) \
+		-Wl,-rpath,$(CGC_LIBDIR) -lcgc
 
 # The programs that can run on movable objects are compiled for each collector.
 lisp_sources = $(wildcard $(here)../examples/lisp/*.[ch])

@@ -50,6 +50,7 @@ def collector(build: Path) -> Suite:
         ],
         [
             Contender("cgc", binaries="cgc", product=library_folder(build) / "libcgc.so"),
+            Contender("cgc-inline", binaries="inline", product=library_folder(build) / "libcgc.so"),
             as_libgc("cgc-libgc", build),
             Contender("boehm", binaries="libgc"),
             Contender("boehm-parallel", {"BENCH_MARK_THREADS": "1"}, binaries="libgc"),
@@ -57,6 +58,7 @@ def collector(build: Path) -> Suite:
         [
             *against("boehm", Metric.SPEED, Metric.CPU, Metric.MEMORY),
             *against("boehm-parallel", Metric.SPEED, Metric.CPU, Metric.MEMORY),
+            *against("boehm", Metric.SPEED, Metric.MEMORY, subject="cgc-inline"),
             *against("boehm", Metric.SPEED, Metric.MEMORY, subject="cgc-libgc"),
         ],
     )

@@ -9,8 +9,9 @@
 #define CGC_INLINE extern __inline__ __attribute__((__always_inline__, __gnu_inline__))
 
 extern int GC_all_interior_pointers;
-void *cgc_call_malloc(size_t size) __asm__("GC_malloc") CGC_ALLOCATES;
-void *cgc_call_malloc_atomic(size_t size) __asm__("GC_malloc_atomic") CGC_ALLOCATES;
+/* Other names for the two calls, which clang needs in order to inline them. */
+void *cgc_call_malloc(size_t size) CGC_ALLOCATES;
+void *cgc_call_malloc_atomic(size_t size) CGC_ALLOCATES;
 
 /* Programs compile in this layout. The thread-local cgc_free_slots points to 61 entries for blocks
    without pointers, then as many for the others. Entry n, up to 16, is for slots of n times 16
@@ -22,9 +23,10 @@ CGC_INLINE void *cgc_take_free_slot(size_t has_pointers, size_t size) {
     if (!__builtin_constant_p(size) || size >= 256 || (size % 16 == 0 && !GC_all_interior_pointers))
         return NULL;
     /* Not in C, which may reuse the address after a coroutine has moved to another thread. */
-    __asm__ __volatile__("mov{q cgc_free_slots@gottpoff(%%rip), %0| %0, cgc_free_slots@gottpoff[rip]}\n\t"
-                         "mov{q %%fs:(%0), %0| %0, fs:[%0]}"
-                         : "=r"(entry));
+    __asm__ __volatile__(
+        "mov{q cgc_free_slots@gottpoff(%%rip), %0| %0, cgc_free_slots@gottpoff[rip]}\n\t"
+        "mov{q %%fs:(%0), %0| %0, fs:[%0]}"
+        : "=r"(entry));
     entry += 4 * (61 * has_pointers + granules);
     free_slots = entry[0];
     if (__builtin_expect(!free_slots, 0))

@@ -125,16 +125,14 @@ static bool fill_reserve(struct cache *cache, struct arena *arena, unsigned kind
     return true;
 }
 
-bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class) {
-    if (cache_advance(cache, kind, size_class))
-        return true;
+bool cache_refill_reserve(struct cache *cache, unsigned kind, size_t size_class) {
     cache->kinds_used |= 1U << kind;
     /* A cycle frees slots wherever they are, and the heap must not grow while they lie unused. */
     struct arena *arena = arena_with_room(cache->arena, kind, size_class);
     lock_acquire(&arena->lock);
     bool filled = fill_reserve(cache, arena, kind, size_class);
     lock_release(&arena->lock);
-    return filled && cache_advance(cache, kind, size_class);
+    return filled;
 }
 
 static void give_slots(uintptr_t base, uint64_t *mask) {
@@ -170,17 +168,14 @@ void cache_flush(struct cache *cache) {
 }
 
 bool cache_put(struct cache *cache, const struct block *block) {
-    unsigned kind = block->span->kind;
-    struct slot_group *group = &cache->groups[kind][block->span->size_class];
-    uintptr_t base = block->start - block->slot % 64 * block->size;
-    if (group->mask && group->base != base)
+    const struct span *span = block->span;
+    struct slot_group *group = &cache->groups[span->kind][span->size_class];
+    if (group->base != block->start - block->slot % 64 * block->size ||
+        cache->reserves[span->kind][span->size_class].start != span_start(span))
         return false;
     void *start = (void *)block->start;
-    if (kinds[kind].zeroed)
+    if (kinds[span->kind].zeroed)
         memset(start, 0, block->size);
-    cache->kinds_used |= 1U << kind;
-    group->base = base;
-    group->size = block->size;
     STORE_RELEASE(group->mask, group->mask | (uint64_t)1 << (block->slot % 64));
     HOLD_POINTER(start);
     return true;

@@ -6,7 +6,7 @@
 #include "alloc/shelves.h"
 #include "heap/arena.h"
 
-/* Free malloc blocks of one class, as a stack with NULL at the bottom. Its top entry is kept in
+/* Free blocks of one kind and class, as a stack with NULL at the bottom. Its top entry is kept in
    `first`, one load away; a thread stopped part-way through a change has it in the array too. */
 struct block_stack {
     _Alignas(32) void *first;
@@ -31,10 +31,11 @@ struct slot_reserve {
 struct cache {
     /* For every kind but malloc. The slots are zeroed already if the kind asks for it. */
     struct slot_group groups[KIND_LIMIT][CLASS_COUNT];
-    struct block_stack stacks[CLASS_COUNT];
+    /* All of malloc's slots, and the blocks of other kinds that the program has freed. */
+    struct block_stack stacks[BUILT_IN_KINDS][CLASS_COUNT];
     struct slot_reserve reserves[KIND_LIMIT][CLASS_COUNT];
     uint64_t reserved_masks[KIND_LIMIT][TINY_CLASSES * SLOT_WORDS + CLASS_COUNT];
-    uint32_t kinds_used; /* a bit for each row of `groups` */
+    uint32_t kinds_used; /* a bit for each row of `groups` and `stacks` */
     uint8_t refills[CLASS_COUNT];
     struct arena *arena;
     struct cache *next;
@@ -76,22 +77,23 @@ static ALWAYS_INLINE void *cache_take_tiny(struct cache *cache, unsigned kind, s
    may have the slots in both. */
 bool cache_advance(struct cache *cache, unsigned kind, size_t size_class);
 
-/* Whether a small block of any kind but malloc is in this thread's own cache. */
-static inline bool cache_holds(const struct cache *cache, const struct block *block) {
-    const struct span *span = block->span;
-    const struct slot_group *group = &cache->groups[span->kind][span->size_class];
-    uintptr_t base = block->start - block->slot % 64 * block->size;
-    uint64_t mask = group->mask & -(uint64_t)(group->base == base);
-    const struct slot_reserve *reserve = &cache->reserves[span->kind][span->size_class];
-    mask |= reserve->start == span_start(span) ? reserve->masks[block->slot / 64] : 0;
-    return mask >> (block->slot % 64) & 1;
+/* Whether a small block of any kind but malloc is in a group or a reserve of this cache. */
+static ALWAYS_INLINE bool cache_holds(const struct cache *cache, const struct page *page,
+                                      size_t slot) {
+    const struct slot_reserve *reserve = &cache->reserves[page->kind][page->size_class];
+    /* A group's slots are of its reserve's span. */
+    if (LIKELY(reserve->start != page_start(page->first_page)))
+        return false;
+    const struct slot_group *group = &cache->groups[page->kind][page->size_class];
+    bool in_group = group->base == reserve->start + slot / 64 * 64 * group->size;
+    return (reserve->masks[slot / 64] | (in_group ? group->mask : 0)) >> (slot % 64) & 1;
 }
 
-/* Fills an empty group. False when memory is out. */
-bool cache_refill_group(struct cache *cache, unsigned kind, size_t size_class);
+/* Fills an empty reserve. False when memory is out. */
+bool cache_refill_reserve(struct cache *cache, unsigned kind, size_t size_class);
 /* Returns everything that the cache holds to the arenas. */
 void cache_flush(struct cache *cache);
-/* Frees a small block of any kind but malloc into its group; false if that holds other slots. */
+/* Frees a small block of a kind that has no stacks into its group; false if it is not of that. */
 bool cache_put(struct cache *cache, const struct block *block);
 /* Frees a small block of any kind without a cache. */
 void slot_free(const struct block *block);

@@ -15,8 +15,9 @@ static struct cache no_cache;
 __thread struct cache *fast_cache = &no_cache;
 EXPORT extern __thread struct cache *cgc_free_slots __attribute__((alias("fast_cache")));
 _Static_assert(offsetof(struct cache, groups) == 0 && sizeof(struct slot_group) == 32 &&
-                   offsetof(struct slot_group, mask) == 0 && offsetof(struct slot_group, base) == 8 &&
-                   CLASS_COUNT == 61 && KIND_ATOMIC == 0 && KIND_NORMAL == 1 && TINY_CLASSES >= 16,
+                   offsetof(struct slot_group, mask) == 0 &&
+                   offsetof(struct slot_group, base) == 8 && CLASS_COUNT == 61 &&
+                   KIND_ATOMIC == 0 && KIND_NORMAL == 1 && TINY_CLASSES >= 16,
                "programs have the layout of cgc_inline.h compiled in");
 
 __thread struct cache *own_cache;
@@ -47,10 +48,10 @@ static struct cache *create(void) {
         return NULL;
     void **next = cache->blocks;
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        cache->stacks[size_class].top = next;
-        cache->stacks[size_class].limit = next + first_capacity(size_class);
-        cache->stacks[size_class].capacity = (uint16_t)first_capacity(size_class);
-        next += first_capacity(size_class) + 1; /* `first` is put there during a flush */
+        size_t capacity = first_capacity(size_class);
+        cache->stacks[KIND_MALLOC][size_class] = (struct block_stack){
+            .top = next, .limit = next + capacity, .capacity = (uint16_t)capacity};
+        next += capacity + 1; /* `first` is put there during a flush */
     }
     cache->next = caches.first;
     STORE_RELEASE(caches.first, cache);
@@ -129,15 +130,14 @@ bool block_is_cached(const struct block *block) {
     const struct span *span = block->span;
     if (span->size_class == 0)
         return span->shelved;
-    if (span->kind != KIND_MALLOC) {
-        const struct cache *cache = own_cache ? own_cache : &no_cache;
-        return cache_holds(cache, block);
-    }
-    if (!has_free_key((void *)block->start))
+    if (span->kind != KIND_MALLOC && own_cache &&
+        cache_holds(own_cache, page_of(block->start), block->slot))
+        return true;
+    if (!stacks_exist(span->kind, span->size_class) || !has_free_key((void *)block->start))
         return false;
     /* The key alone could be the program's own data. Caches are never freed, so no lock. */
     for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next) {
-        const struct block_stack *stack = &cache->stacks[span->size_class];
+        const struct block_stack *stack = &cache->stacks[span->kind][span->size_class];
         if ((uintptr_t)LOAD_RELAXED(stack->first) == block->start)
             return true;
         void **top = LOAD_RELAXED(stack->top), **bottom = stack_bottom(stack);
@@ -176,13 +176,16 @@ static void visit_shelves(slot_visitor *visit, const struct shelves *shelves) {
 void caches_visit_slots(slot_visitor *visit) {
     for (struct cache *cache = caches.first; cache; cache = cache->next) {
         visit_shelves(visit, &cache->shelves);
-        for (size_t size_class = 1; cache->in_use && size_class < CLASS_COUNT; size_class++) {
-            void **top = cache->stacks[size_class].top;
-            for (void *block = cache->stacks[size_class].first; block; block = *--top)
+        if (!cache->in_use)
+            continue;
+        FOR_EACH_STACK(stack, cache) {
+            void **top = stack->top;
+            for (void *block = stack->first; block; block = *--top)
                 visit_slots(visit, (uintptr_t)block, 1);
-            for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
-                visit_groups(visit, cache, lowest_bit(rows), size_class);
         }
+        for (uint32_t rows = cache->kinds_used; rows; rows &= rows - 1)
+            for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+                visit_groups(visit, cache, lowest_bit(rows), size_class);
     }
 }
 
@@ -191,8 +194,7 @@ void caches_drop_others(void) {
         if (!cache->in_use || cache == own_cache)
             continue;
         /* Its thread may have been part-way through a change. */
-        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-            struct block_stack *stack = &cache->stacks[size_class];
+        FOR_EACH_STACK(stack, cache) {
             if (stack->top > stack_bottom(stack) && stack->first == stack->top[-1])
                 stack->top--;
         }

@@ -19,8 +19,8 @@ void cache_close(struct cache *cache);
 /* The cache for a `free`; NULL if it is better done without. */
 struct cache *cache_for_freeing(void);
 
-/* Whether an allocated slot is really free, in a cache. For a malloc block this asks every thread;
-   for another kind, only this one. */
+/* Whether an allocated slot is really free, in a cache. It looks in every thread's stacks, but in
+   only this one's groups. */
 bool block_is_cached(const struct block *block);
 /* Visits the cached slots, as masks for a word of their span's bitmaps. The world is stopped. */
 typedef void slot_visitor(const struct span *span, size_t word, uint64_t mask);

@@ -1,4 +1,4 @@
-/* Moves malloc blocks between a cache and the arenas, under the arena's lock as cache.c does. */
+/* Moves blocks between a cache's stacks and the arenas, under the arena's lock as cache.c does. */
 #include "alloc/stacks.h"
 
 #include "base/options.h"
@@ -12,6 +12,7 @@ enum { REFILLS_FOR_A_PAGE = 16, LONGEST_TREND = 8 * REFILLS_FOR_A_PAGE };
 enum { LARGEST_ZEROED_INLINE = 128, LOOK_AHEAD = 4096 };
 
 static bool scrubbing;
+static uint64_t stacked_classes[BUILT_IN_KINDS] = {[KIND_MALLOC] = UINT64_MAX};
 
 void cache_start_scrubbing(void) {
     STORE_RELAXED(scrubbing, true);
@@ -107,7 +108,7 @@ static void set_array(struct cache *cache, struct block_stack *stack, void **bot
 
 /* The stack is empty. */
 static NEVER_INLINE void double_capacity(struct cache *cache, size_t size_class) {
-    struct block_stack *stack = &cache->stacks[size_class];
+    struct block_stack *stack = &cache->stacks[KIND_MALLOC][size_class];
     size_t size = size_classes.of[size_class].size, capacity = stack->capacity;
     /* The array has one entry more, and a size just under a power of two. */
     size_t most = min_size(LONGEST_STACK - 1, MOST_STACK_BYTES / size);
@@ -124,7 +125,7 @@ static NEVER_INLINE void double_capacity(struct cache *cache, size_t size_class)
 }
 
 static void reset_capacity(struct cache *cache, size_t size_class) {
-    struct block_stack *stack = &cache->stacks[size_class];
+    struct block_stack *stack = &cache->stacks[KIND_MALLOC][size_class];
     size_t capacity = stack->has_long_array ? first_capacity(size_class) : stack->capacity;
     size_t added = stack->capacity - capacity;
     if (!added)
@@ -155,7 +156,7 @@ static size_t batch_size(struct block_stack *stack, int direction) {
 }
 
 bool cache_refill_stack(struct cache *cache, size_t size_class) {
-    struct block_stack *stack = &cache->stacks[size_class];
+    struct block_stack *stack = &cache->stacks[KIND_MALLOC][size_class];
     cache_note_miss(cache);
     /* It wants back what it has just given away. */
     if (stack->trend > 0 && stack->trend <= LONGEST_BURST)
@@ -184,18 +185,40 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
     return total > 0;
 }
 
-void cache_make_room(struct cache *cache, size_t size_class) {
-    struct block_stack *stack = &cache->stacks[size_class];
+bool stacks_exist(unsigned kind, size_t size_class) {
+    return kind < BUILT_IN_KINDS && LOAD_RELAXED(stacked_classes[kind]) >> size_class & 1;
+}
+
+static bool make_stack(struct cache *cache, unsigned kind, size_t size_class) {
+    size_t capacity = first_capacity(size_class);
+    void **bottom = meta_alloc((capacity + 1) * sizeof *bottom);
+    if (!bottom)
+        return false;
+    __atomic_fetch_or(&stacked_classes[kind], (uint64_t)1 << size_class, __ATOMIC_RELAXED);
+    cache->kinds_used |= 1U << kind;
+    set_array(cache, &cache->stacks[kind][size_class], bottom, capacity);
+    return true;
+}
+
+bool cache_make_room(struct cache *cache, unsigned kind, size_t size_class) {
+    struct block_stack *stack = &cache->stacks[kind][size_class];
+    if (!stack->capacity)
+        return make_stack(cache, kind, size_class);
+    if (kind != KIND_MALLOC) {
+        shrink_stack(stack, stack->capacity / 2);
+        return true;
+    }
     allowance_note_trip(&cache->allowance);
     if (stack->trend >= LONGEST_BURST)
         reset_capacity(cache, size_class);
     shrink_stack(stack, stack->capacity - batch_size(stack, 1));
+    return true;
 }
 
 void cache_flush_stacks(struct cache *cache) {
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        shrink_stack(&cache->stacks[size_class], 0);
-        cache->stacks[size_class].trend = 0;
+    FOR_EACH_STACK(stack, cache) {
+        shrink_stack(stack, 0);
+        stack->trend = 0;
     }
     repay_allowance(cache);
 }

@@ -1,12 +1,13 @@
-/* The malloc side of a thread's cache: the fast paths of `malloc` and `free`. */
+/* The stacks of a thread's cache: the fast paths of `malloc` and `free`, and of GC_free. */
 #ifndef CGC_ALLOC_STACKS_H
 #define CGC_ALLOC_STACKS_H
 
+#include <string.h>
+
 #include "alloc/cache.h"
 
-/* `size` is small. NULL if the cache has none. */
-static ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
-    struct block_stack *stack = &cache->stacks[class_for(size)];
+/* NULL if it is empty. */
+static ALWAYS_INLINE void *stack_pop(struct block_stack *stack) {
     any_word *block = stack->first;
     if (UNLIKELY(!block))
         return NULL;
@@ -19,6 +20,11 @@ static ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
     if (!block)
         __builtin_unreachable();
     return block;
+}
+
+/* A malloc block. `size` is small. NULL if the cache has none. */
+static ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
+    return stack_pop(&cache->stacks[KIND_MALLOC][class_for(size)]);
 }
 
 /* The same from this thread's cache, for any size. */
@@ -55,7 +61,7 @@ static ALWAYS_INLINE const struct page *page_of_small_block(const void *block) {
 
 static ALWAYS_INLINE struct block_stack *stack_for(struct cache *cache, const struct page *page) {
     _Static_assert(sizeof(struct block_stack) == FREE_CLASS_SCALE * sizeof(void *), "scale");
-    return (struct block_stack *)((void **)cache->stacks + page->free_class);
+    return (struct block_stack *)((void **)cache->stacks[KIND_MALLOC] + page->free_class);
 }
 
 /* Frees a small malloc block; false if anything about it needs the slow path. */
@@ -64,10 +70,22 @@ static ALWAYS_INLINE bool cache_free(struct cache *cache, void *block) {
     return page && stack_push(stack_for(cache, page), block);
 }
 
-/* Fills an empty stack. False when memory is out. */
+/* A block of any kind but malloc, when its group is empty: one that was freed, or else one from the
+   reserve. NULL if the cache has neither. */
+static ALWAYS_INLINE void *cache_take_spare(struct cache *cache, unsigned kind, size_t size_class) {
+    struct slot_group *group = &cache->groups[kind][size_class];
+    void *block = kind < BUILT_IN_KINDS ? stack_pop(&cache->stacks[kind][size_class]) : NULL;
+    if (!block)
+        return cache_advance(cache, kind, size_class) ? group_take(group, group->size) : NULL;
+    return kinds[kind].zeroed ? memset(block, 0, size_classes.of[size_class].size) : block;
+}
+
+/* Fills an empty stack of malloc blocks. False when memory is out. */
 bool cache_refill_stack(struct cache *cache, size_t size_class);
-/* Return part of a full stack to the arenas, or every malloc block of the cache. */
-void cache_make_room(struct cache *cache, size_t size_class);
+/* Returns part of a full stack to the arenas, or makes one that has no array yet. False when
+   memory is out. */
+bool cache_make_room(struct cache *cache, unsigned kind, size_t size_class);
+/* Returns all that the stacks and shelves hold. */
 void cache_flush_stacks(struct cache *cache);
 
 /* For an allocation that goes to the heap. If that has grown, the cache returns to its first
@@ -80,6 +98,14 @@ size_t first_capacity(size_t size_class);
 static inline void **stack_bottom(const struct block_stack *stack) {
     return stack->limit - stack->capacity;
 }
+/* Malloc's are the last row, and the only one unless the thread has used another kind. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared
+#define FOR_EACH_STACK(stack, cache)                                                         \
+    for (struct block_stack *stack = (cache)->stacks[(cache)->kinds_used ? 0 : KIND_MALLOC]; \
+         stack < (struct block_stack *)(&(cache)->stacks + 1); stack++)
+// NOLINTEND(bugprone-macro-parentheses)
+/* Whether any thread has had such a stack. */
+bool stacks_exist(unsigned kind, size_t size_class);
 /* From now on, zero malloc slots as they enter a cache, so that old contents keep nothing alive. */
 void cache_start_scrubbing(void);
 

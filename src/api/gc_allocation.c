@@ -21,10 +21,10 @@ static NEVER_INLINE void *allocate_or_fail(unsigned kind, size_t size) {
 }
 
 NEVER_INLINE void *gc_allocate_slowly(unsigned kind, size_t size) {
-    struct cache *cache = fast_cache;
-    if (size && size < LARGEST_SMALL_SIZE && cache_advance(cache, kind, class_for(padded(size))))
-        return cache_take(cache, kind, padded(size));
-    return allocate_or_fail(kind, size);
+    void *block = size < LARGEST_SMALL_SIZE && padded(size)
+                      ? cache_take_spare(fast_cache, kind, class_for(padded(size)))
+                      : NULL;
+    return block ? block : allocate_or_fail(kind, size);
 }
 
 EXPORT LINE_ALIGNED void *GC_malloc(size_t size) {
@@ -35,32 +35,52 @@ EXPORT LINE_ALIGNED void *GC_malloc_atomic(size_t size) {
     return gc_allocate(KIND_ATOMIC, size);
 }
 
+/* For cgc_inline.h. */
+SYNONYM(cgc_call_malloc, GC_malloc) CGC_ALLOCATES;
+SYNONYM(cgc_call_malloc_atomic, GC_malloc_atomic) CGC_ALLOCATES;
+
 EXPORT void *GC_malloc_uncollectable(size_t size) {
     return gc_allocate(KIND_UNCOLLECTABLE, size);
 }
 
-/* Finds a small block of the two usual kinds, which is in use, where nothing counts the calls. */
-static ALWAYS_INLINE bool find_usual_block(const void *pointer, struct block *block) {
-    return fast_cache == own_cache && heap_find_block((uintptr_t)pointer, block) &&
-           block->start == (uintptr_t)pointer && block->span->kind <= KIND_NORMAL &&
-           block->span->size_class && !cache_holds(own_cache, block);
+/* The page of a small block of a built-in kind that is certainly in use, where nothing counts the
+   calls; otherwise NULL. */
+static ALWAYS_INLINE const struct page *page_of_usual_block(const void *pointer) {
+    const struct page *page = page_of_small_block(pointer);
+    if (!page || page->kind >= KIND_MALLOC || !fast_cache->in_use)
+        return NULL;
+    size_t slot = page_slot(page, (uintptr_t)pointer);
+    bool in_use = bitmap_test(heap.spans[page->first_page].allocated, slot) &&
+                  !cache_holds(fast_cache, page, slot) && !has_free_key(pointer);
+    return LIKELY(in_use) ? page : NULL;
 }
 
-static ALWAYS_INLINE void free_usual_block(const struct block *block) {
-    size_t *freed = &totals.freed[POOL_COLLECTED];
-    STORE_RELAXED(*freed, LOAD_RELAXED(*freed) + block->size);
-    if (!cache_put(own_cache, block))
-        slot_free(block);
+static NEVER_INLINE void free_slowly(void *pointer) {
+    struct block block = block_at(pointer, "GC_free");
+    release(&block);
+}
+
+static ALWAYS_INLINE void free_usual_block(void *pointer, const struct page *page) {
+    size_t *freed = &totals.freed[kinds[page->kind].pool], size = page->slot_size;
+    if (LIKELY(stack_push(&fast_cache->stacks[page->kind][page->size_class], pointer)))
+        STORE_RELAXED(*freed, LOAD_RELAXED(*freed) + size);
+    else
+        free_slowly(pointer);
 }
 
 EXPORT void GC_free(void *pointer) {
-    struct block usual;
-    if (find_usual_block(pointer, &usual)) {
-        free_usual_block(&usual);
-    } else if (pointer) {
-        struct block block = block_at(pointer, "GC_free");
-        release(&block);
-    }
+    const struct page *page = page_of_usual_block(pointer);
+    if (LIKELY(page))
+        free_usual_block(pointer, page);
+    else if (pointer)
+        free_slowly(pointer);
+}
+
+/* What was cut off must keep nothing alive, and must be zero if the block grows again. */
+static void *cut_off(char *block, unsigned kind, size_t size, size_t old_size) {
+    if (kinds[kind].zeroed && size < old_size)
+        memset(block + size, 0, old_size - size);
+    return block;
 }
 
 static NEVER_INLINE void *resize(void *pointer, size_t size) {
@@ -73,27 +93,34 @@ static NEVER_INLINE void *resize(void *pointer, size_t size) {
     }
     if (UNLIKELY(kind_is_movable(block.span->kind)))
         log_fatal("GC_realloc(%p): a movable object cannot be resized", pointer);
-    bool zeroed = kinds[block.span->kind].zeroed;
+    unsigned kind = block.span->kind;
     char *resized = reallocate(&block, padded(size));
     if (!resized) {
         resized = GC_oom_fn(size);
         return resized ? memcpy(resized, pointer, min_size(size, block.size)) : NULL;
     }
-    /* What was cut off must keep nothing alive, and must be zero if the block grows again. */
-    if (zeroed && size < block.size)
-        memset(resized + size, 0, min_size(GC_size(resized), block.size) - size);
-    return resized;
+    return cut_off(resized, kind, size, min_size(GC_size(resized), block.size));
+}
+
+static ALWAYS_INLINE void *take_cached(unsigned kind, size_t size) {
+    if (size > LARGEST_SMALL_SIZE)
+        return NULL;
+    return cache_take(fast_cache, kind, size)
+               ?: cache_take_spare(fast_cache, kind, class_for(size));
 }
 
 EXPORT void *GC_realloc(void *pointer, size_t size) {
-    struct block block;
-    void *larger;
-    if (size >= LARGEST_SMALL_SIZE || !find_usual_block(pointer, &block) ||
-        padded(size) <= block.size ||
-        !(larger = cache_take(own_cache, block.span->kind, padded(size))))
+    const struct page *page = size - 1 < LARGEST_SMALL_SIZE ? page_of_usual_block(pointer) : NULL;
+    if (!page)
         return resize(pointer, size);
-    memcpy(larger, pointer, block.size);
-    free_usual_block(&block);
+    size_t old_size = page->slot_size;
+    if (size_suits_slot(padded(size), old_size))
+        return cut_off(pointer, page->kind, size, old_size);
+    void *larger = size >= old_size ? take_cached(page->kind, padded(size)) : NULL;
+    if (!larger)
+        return resize(pointer, size);
+    memcpy(larger, pointer, old_size);
+    free_usual_block(pointer, page);
     return larger;
 }
 

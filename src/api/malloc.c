@@ -56,7 +56,7 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
 static NEVER_INLINE void free_after_making_room(void *pointer, const struct page *page) {
     struct cache *cache = fast_cache;
     if (page->free_class && cache->in_use && !has_free_key(pointer)) {
-        cache_make_room(cache, page->size_class);
+        cache_make_room(cache, KIND_MALLOC, page->size_class);
         if (cache_free(cache, pointer))
             return;
     }

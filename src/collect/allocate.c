@@ -26,11 +26,12 @@ static void *take_small(unsigned kind, size_t size, bool zeroed) {
     size_t size_class = class_for(size);
     void *block = NULL;
     if (kind == KIND_MALLOC) {
-        if (cache->stacks[size_class].first || cache_refill_stack(cache, size_class))
+        if (cache->stacks[kind][size_class].first || cache_refill_stack(cache, size_class))
             block = cache_pop(cache, size);
-    } else if (cache->groups[kind][size_class].mask ||
-               cache_refill_group(cache, kind, size_class)) {
-        block = cache_take(cache, kind, size);
+    } else {
+        block = cache_take(cache, kind, size) ?: cache_take_spare(cache, kind, size_class);
+        if (!block && cache_refill_reserve(cache, kind, size_class))
+            block = cache_take_spare(cache, kind, size_class);
     }
     cache_close(cache);
     if (block && zeroed && !kinds[kind].zeroed)
@@ -109,13 +110,16 @@ struct block block_at(const void *pointer, const char *caller) {
     return block;
 }
 
-static void release_to_cache(struct cache *cache, const struct block *block) {
-    size_t size_class = block->span->size_class;
-    if (cache->stacks[size_class].top == cache->stacks[size_class].limit)
-        cache_make_room(cache, size_class);
+static bool release_to_cache(struct cache *cache, const struct block *block) {
+    const struct span *span = block->span;
+    if (span->kind >= BUILT_IN_KINDS)
+        return cache_put(cache, block);
+    struct block_stack *stack = &cache->stacks[span->kind][span->size_class];
+    if (stack->top == stack->limit && !cache_make_room(cache, span->kind, span->size_class))
+        return false;
     /* block_at has shown that anything like a key here is the program's data. */
     *(any_word *)block->start = 0;
-    stack_push(&cache->stacks[size_class], (void *)block->start);
+    return stack_push(stack, (void *)block->start);
 }
 
 void release(const struct block *block) {
@@ -137,9 +141,7 @@ void release(const struct block *block) {
         return;
     }
     struct cache *cache = cache_for_freeing();
-    if (cache && span->kind == KIND_MALLOC)
-        release_to_cache(cache, block);
-    else if (!cache || !cache_put(cache, block))
+    if (!cache || !release_to_cache(cache, block))
         slot_free(block);
 }
 

@@ -288,6 +288,7 @@ static NEVER_INLINE void **give_loners(unsigned arena, void **next, void **end) 
 
 size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count) {
     size_t size = page_of((uintptr_t)*blocks)->slot_size;
+    enum pool pool = kinds[page_of((uintptr_t)*blocks)->kind].pool;
     void **others = blocks, **next = blocks, **end = blocks + count;
     while (next < end) {
         if (page_of((uintptr_t)*next)->arena != arena->number) {
@@ -300,7 +301,7 @@ size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count) {
             next = give_loners(arena->number, next, end);
     }
     size_t left = (size_t)(others - blocks);
-    count_bytes(arena, POOL_MALLOC, -(ptrdiff_t)((count - left) * size));
+    count_bytes(arena, pool, -(ptrdiff_t)((count - left) * size));
     return left;
 }
 

@@ -45,7 +45,7 @@ uintptr_t arena_guess_next(const struct arena *arena, const struct span *taken);
 /* Frees the slots of `mask` in one word of the span's bitmap. Aborts if one is free already. */
 void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t mask);
 
-/* Frees those of `count` malloc blocks of one class that are this arena's. The others move to the
+/* Frees those of `count` blocks of one kind and class that are this arena's. The others move to the
    front; it returns how many they are. */
 size_t arena_give_blocks(struct arena *arena, void **blocks, size_t count);
 

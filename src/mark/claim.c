@@ -280,6 +280,14 @@ static ALWAYS_INLINE uintptr_t hold_group(const struct marker *marker, struct he
     return word;
 }
 
+/* A list tends to go on in one direction, but by steps too uneven for the processor to foresee. */
+static ALWAYS_INLINE void prefetch_along(uintptr_t to, uintptr_t from) {
+    enum { DISTANCE = 4096 };
+    const char *ahead = (const char *)(to > from ? to + DISTANCE : to - DISTANCE);
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + CACHE_LINE);
+}
+
 /* A list yields one block at a time, which is no batch. Here the processor guesses that a word is
    the start of a block near the last, so it runs ahead at one load for each link. What hangs off
    the list piles up until it makes a batch. */
@@ -307,6 +315,7 @@ void follow_chain(struct marker *marker) {
             held.unreached ^= (uint64_t)1 << slot;
             if (held.scan_size == SCAN_NOTHING)
                 continue;
+            prefetch_along(word, (uintptr_t)at);
             if (next.size) {
                 __builtin_prefetch((const char *)next.start);
                 *top++ = next;

@@ -119,14 +119,19 @@ uintptr_t stack_descriptor(const struct mapping *guard, const struct mapping *ma
 static bool is_disarmed_signal_stack(const any_word *words, uintptr_t start, uintptr_t end) {
     const uint32_t auto_disarm = (uint32_t)1 << 31;
     return (uintptr_t)words + sizeof(stack_t) <= end &&
-           ((uint32_t)words[1] & ~SS_ONSTACK) == auto_disarm && start - words[0] < words[2];
+           UNLIKELY(((uint32_t)words[1] & ~SS_ONSTACK) == auto_disarm) &&
+           start - words[0] < words[2];
 }
 
 bool holds_inner_stack_base(const struct thread_state *thread, uintptr_t end) {
     uintptr_t start = thread->live_from, inverted = inverted_coroutine_base();
     const ucontext_t *context = thread->context;
-    bool found = context && is_coroutine_base(machine_link(&context->uc_mcontext), inverted);
+    if (context && is_coroutine_base(machine_link(&context->uc_mcontext), inverted))
+        return true;
+#pragma GCC unroll 4
     for (const any_word *word = (const any_word *)align_up(start, 8); (uintptr_t)word < end; word++)
-        found |= is_coroutine_base(*word, inverted) || is_disarmed_signal_stack(word, start, end);
-    return found;
+        if (UNLIKELY(is_coroutine_base(*word, inverted) ||
+                     is_disarmed_signal_stack(word, start, end)))
+            return true;
+    return false;
 }

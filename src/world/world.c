@@ -317,6 +317,10 @@ void world_resume(void) {
     signals_restore(world.signal_mask);
 }
 
+size_t world_others(void) {
+    return world.count;
+}
+
 void world_visit_threads(void (*visit)(void *context, const struct thread_state *thread),
                          void *context) {
     visit(context, world.self);

@@ -14,6 +14,8 @@ void world_resume(void);
    that. No span may be in the middle of a walk. */
 void world_lend_heap(bool lent);
 
+/* How many threads were asked to stop. */
+size_t world_others(void);
 /* Visits each stopped thread, and the one that stopped them. */
 void world_visit_threads(void (*visit)(void *context, const struct thread_state *thread),
                          void *context);

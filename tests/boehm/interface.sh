@@ -49,7 +49,7 @@ missing_symbols_are_the_documented_ones() {
 }
 
 each_header_compiles_alone_in_old_and_new_dialects() {
-    flags="-I$SOURCE/include/cgc -pedantic -Wall -Wextra -Werror -fsyntax-only"
+    flags="-I$SOURCE/include/cgc -O2 -pedantic -Wall -Wextra -Werror -fsyntax-only"
     # shellcheck disable=SC2086
     for header in gc.h gc/gc_typed.h gc/gc_mark.h gc/gc_inline.h gc/gc_disclaim.h gc/javaxfc.h \
         gc/leak_detector.h gc_cpp.h gc/gc_allocator.h; do

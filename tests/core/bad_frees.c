@@ -36,6 +36,12 @@ static void free_in_two_threads(void) {
     release(block);
 }
 
+static void free_here_and_then_in_a_thread(void) {
+    void *block = allocate(size);
+    release(block);
+    join_thread(start_thread(release_in_thread, block));
+}
+
 static void free_the_middle(void) {
     release((char *)allocate(size) + 16);
 }
@@ -101,4 +107,20 @@ TEST(resizing_a_freed_block_aborts) {
 TEST(a_double_gc_free_aborts) {
     check_aborts_at_every_size(free_twice, GC_malloc_uncollectable, GC_free);
     check_aborts_at_every_size(free_twice, GC_malloc, GC_free);
+    check_aborts_at_every_size(free_twice_with_others_between, GC_malloc, GC_free);
+    check_aborts_at_every_size(free_twice_with_others_between, GC_malloc_atomic, GC_free);
+    check_aborts_at_every_size(free_in_two_threads, GC_malloc, GC_free);
+    size = 48;
+    CHECK(check_aborts(free_here_and_then_in_a_thread, "double free"));
+}
+
+static void free_the_next_slot(void) {
+    char *block = GC_malloc(48);
+    GC_free(block + GC_size(block));
+}
+
+TEST(gc_free_of_what_was_never_handed_out_aborts) {
+    check_aborts_at_every_size(free_the_middle, GC_malloc, GC_free);
+    check_aborts_at_every_size(free_unaligned, GC_malloc, GC_free);
+    CHECK(check_aborts(free_the_next_slot, "no such block"));
 }

@@ -86,6 +86,34 @@ TEST(free_makes_memory_available_without_a_collection) {
     CHECK_LE(GC_get_heap_size(), 16 * MIB);
 }
 
+/* Enough to overflow a thread's cache, and each is freed with the only pointer to a child in it. */
+TEST(freed_blocks_keep_nothing_and_come_back_zeroed_and_once) {
+    enum { COUNT = 1000, SIZE = 40 };
+    static void **blocks[COUNT];
+    static hidden_pointer children[COUNT];
+    for (size_t i = 0; i < COUNT; i++)
+        children[i] = new_block_in((blocks[i] = GC_malloc(SIZE)) + 1);
+    for (size_t i = 0; i < COUNT; i++)
+        GC_free(blocks[i]);
+    collect();
+    for (size_t i = 0; i < COUNT; i++)
+        CHECK(!GC_base(blocks[i]) && !is_allocated(children[i]));
+    for (size_t i = 0; i < 10 * (size_t)COUNT; i++) {
+        char *block = GC_malloc(SIZE);
+        CHECK(is_filled(block, 0, SIZE));
+        blocks[i % COUNT] = memset(block, STAMP, SIZE);
+    }
+    for (size_t i = 0; i < COUNT; i++)
+        CHECK(is_filled(blocks[i], STAMP, SIZE));
+}
+
+TEST(realloc_in_place_zeroes_what_it_cut_off) {
+    char *block = memset(GC_malloc(1000), STAMP, 1000);
+    CHECK_EQ(GC_realloc(block, 900), block);
+    CHECK_EQ(GC_realloc(block, 1000), block);
+    CHECK(is_filled(block, STAMP, 900) && is_filled(block + 900, 0, 100));
+}
+
 TEST(strdup_copies) {
     const char *text = "a string";
     char *copy = GC_strdup(text);

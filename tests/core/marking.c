@@ -36,20 +36,54 @@ static void check_table(void) {
     }
 }
 
+static void await_minor_cycle(void) {
+    scrub_stack();
+    struct cgc_stats before = current_stats();
+    while (GC_get_gc_no() == before.collections)
+        keep_alive(GC_malloc_atomic(1000));
+    CHECK_EQ(current_stats().minor_collections, before.minor_collections + 1);
+}
+
 TEST_WITH(a_minor_cycle_keeps_what_only_old_blocks_point_to, "CGC_STRESS=1M") {
     void *volatile *old_small = GC_malloc(16), *volatile *old_large = GC_malloc(MIB);
     collect();
     hidden_pointer from_small = new_block_in(&old_small[1]);
     hidden_pointer from_large = new_block_in(&old_large[MIB / sizeof(void *) - 1]);
     hidden_pointer twin = new_block(BLOCK_SIZE);
-    scrub_stack();
-    struct cgc_stats before = current_stats();
-    while (GC_get_gc_no() == before.collections)
-        keep_alive(GC_malloc_atomic(1000));
-    CHECK_EQ(current_stats().minor_collections, before.minor_collections + 1);
+    await_minor_cycle();
     CHECK(is_intact(from_small) && is_intact(from_large) && !is_allocated(twin));
     keep_alive((void *)old_small);
     keep_alive((void *)old_large);
+}
+
+enum { MIXED = 300 };
+static void **volatile mixed[MIXED];
+static hidden_pointer first_children[MIXED], last_children[MIXED];
+
+static NOINLINE void give_children(void **block, size_t words, size_t number) {
+    first_children[number] = new_block_in(block);
+    last_children[number] = new_block_in(block + words - 1);
+}
+
+/* Old slots and their young neighbours share cache lines, and only the old are roots. */
+static void check_old_among_young(size_t words) {
+    for (size_t i = 0; i < MIXED; i++)
+        mixed[i] = GC_malloc(words * sizeof(void *) - 1);
+    for (size_t i = 0; i < MIXED; i += 3)
+        mixed[i] = NULL;
+    collect();
+    for (size_t i = 0; i < MIXED; i++)
+        give_children(mixed[i] ? mixed[i] : GC_malloc(words * sizeof(void *) - 1), words, i);
+    await_minor_cycle();
+    for (size_t i = 0; i < MIXED; i++)
+        CHECK(mixed[i] ? is_intact(first_children[i]) && is_intact(last_children[i])
+                       : !is_allocated(first_children[i]) && !is_allocated(last_children[i]));
+}
+
+TEST_WITH(a_minor_cycle_tells_old_slots_from_their_neighbours, "CGC_STRESS=2M CGC_MARKERS=1") {
+    GC_expand_hp(64 * MIB);
+    for (size_t words = 2; words <= 1280; words += words < 32 ? 2 : words / 4 / 2 * 2)
+        check_old_among_young(words);
 }
 
 TEST(old_garbage_is_reclaimed_without_being_asked) {

@@ -30,7 +30,7 @@ expect_leak_found() {
 
 # link_and_run FLAG...
 link_and_run() {
-    for compiler in "$CC -std=c99" "$CXX -x c++ -std=c++11"; do
+    for compiler in "$CC -std=c99" "$CC -std=c99 -O2" "$CXX -x c++ -std=c++11 -O2"; do
         $compiler -pedantic -Wall -Werror "$project/collected.c" -x none "$@"
         ./a.out
     done

@@ -3,13 +3,15 @@
 
 struct node {
     struct node *next;
+    void *payload;
     int value;
 };
 
 int main(void) {
     struct node *list = NULL;
     for (int i = 0; i < 200000; i++) {
-        struct node *node = (struct node *)GC_malloc(1000);
+        struct node *node = (struct node *)GC_malloc(sizeof *node);
+        node->payload = GC_malloc(1000);
         node->next = list;
         node->value = i;
         list = i % 1000 ? list : node;
