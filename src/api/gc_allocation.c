@@ -56,7 +56,8 @@ static ALWAYS_INLINE const struct page *page_of_usual_block(const void *pointer)
 }
 
 static NEVER_INLINE void free_slowly(void *pointer) {
-    struct block block = block_at(pointer, "GC_free");
+    struct block block;
+    find_block_at(pointer, "GC_free", &block);
     release(&block);
 }
 
@@ -86,7 +87,8 @@ static void *cut_off(char *block, unsigned kind, size_t size, size_t old_size) {
 static NEVER_INLINE void *resize(void *pointer, size_t size) {
     if (!pointer)
         return gc_allocate(KIND_NORMAL, size);
-    struct block block = block_at(pointer, "GC_realloc");
+    struct block block;
+    find_block_at(pointer, "GC_realloc", &block);
     if (size == 0) {
         release(&block);
         return NULL;

@@ -45,7 +45,8 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
     } else if (UNLIKELY(options.mode == MODE_LEAKS) && heap_contains((uintptr_t)pointer)) {
         tracking_free(pointer);
     } else if (heap_contains((uintptr_t)pointer)) {
-        struct block block = block_at(pointer, "free");
+        struct block block;
+        find_block_at(pointer, "free", &block);
         release(&block);
     } else if (pointer) {
         ((void (*)(void *))glibc_function("__libc_free", pointer))(pointer);
@@ -78,11 +79,22 @@ static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
                                                                                       size);
     if (UNLIKELY(options.mode == MODE_LEAKS))
         return tracking_resize(pointer, size);
-    struct block block = block_at(pointer, "realloc");
+    struct block block;
+    find_block_at(pointer, "realloc", &block);
     if (size)
         return reallocate(&block, size);
     release(&block);
     return NULL;
+}
+
+/* A buffer that grows a little at a time mostly stays within its pages. */
+static NEVER_INLINE void *realloc_large(void *pointer, size_t size) {
+    const struct span *span =
+        heap_contains((uintptr_t)pointer) ? span_at((uintptr_t)pointer) : NULL;
+    bool is_plain = span && span_start(span) == (uintptr_t)pointer && span->kind == KIND_MALLOC &&
+                    !span->size_class && !span->shelved && !span->has_verdicts &&
+                    fast_cache->in_use && options.mode != MODE_PROTECT;
+    return is_plain && large_has_size(span, size) ? pointer : realloc_slowly(pointer, size);
 }
 
 static ALWAYS_INLINE void *malloc_inline(size_t size) {
@@ -117,7 +129,7 @@ static ALWAYS_INLINE void *realloc_inline(void *pointer, size_t size) {
             return moved;
         }
     }
-    return realloc_slowly(pointer, size);
+    return size > LARGEST_SMALL_SIZE ? realloc_large(pointer, size) : realloc_slowly(pointer, size);
 }
 
 EXPORT LINE_ALIGNED void *malloc(size_t size) {
@@ -190,11 +202,17 @@ EXPORT void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
     free_inline(pointer);
 }
 
-EXPORT size_t malloc_usable_size(void *pointer) {
+static NEVER_INLINE size_t usable_size_slowly(void *pointer) {
     struct block block;
     if (heap_contains((uintptr_t)pointer) || !pointer)
         return heap_find_block((uintptr_t)pointer, &block)
                    ? usable_size(&block) - note_of(&block).slack
                    : 0;
     return ((size_t(*)(void *))glibc_function("malloc_usable_size", pointer))(pointer);
+}
+
+EXPORT size_t malloc_usable_size(void *pointer) {
+    const struct page *page = page_of_small_block(pointer);
+    return LIKELY(page && page->free_class && fast_cache->in_use) ? page->slot_size
+                                                                  : usable_size_slowly(pointer);
 }

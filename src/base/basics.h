@@ -51,6 +51,15 @@ static inline uintptr_t unaligned_word_at(uintptr_t address) {
 
 enum { CACHE_LINE = 64 };
 
+/* For a few whole lines. The compiler would use an instruction that takes longer to start. */
+static ALWAYS_INLINE void zero_lines(void *start, size_t size) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < size; at += CACHE_LINE) {
+        __builtin_memset((char *)start + at, 0, CACHE_LINE);
+        __asm__("" : : : "memory");
+    }
+}
+
 /* The builtin asks only to read on baseline x86-64, though every processor accepts this. */
 static inline void prefetch_for_writing(const void *address) {
 #ifdef __x86_64__

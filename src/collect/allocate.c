@@ -96,18 +96,16 @@ void *allocate_aligned(unsigned kind, size_t size, size_t alignment, bool zeroed
     return LIKELY(block) ? block : take_after_collecting(kind, size, alignment, zeroed);
 }
 
-struct block block_at(const void *pointer, const char *caller) {
-    struct block block;
-    bool allocated = heap_find_block((uintptr_t)pointer, &block);
-    if (allocated && block.start != (uintptr_t)pointer)
+void find_block_at(const void *pointer, const char *caller, struct block *block) {
+    bool allocated = heap_find_block((uintptr_t)pointer, block);
+    if (allocated && block->start != (uintptr_t)pointer)
         log_fatal("%s(%p): invalid pointer, %zu bytes into a block", caller, pointer,
-                  (size_t)((uintptr_t)pointer - block.start));
-    if (!allocated || block_is_cached(&block))
+                  (size_t)((uintptr_t)pointer - block->start));
+    if (!allocated || block_is_cached(block))
         log_fatal("%s(%p): double free, or an invalid pointer: no such block is allocated", caller,
                   pointer);
-    if (UNLIKELY(block.span->has_verdicts))
-        malloc_cycle_note_use(&block);
-    return block;
+    if (UNLIKELY(block->span->has_verdicts))
+        malloc_cycle_note_use(block);
 }
 
 static bool release_to_cache(struct cache *cache, const struct block *block) {
@@ -117,7 +115,7 @@ static bool release_to_cache(struct cache *cache, const struct block *block) {
     struct block_stack *stack = &cache->stacks[span->kind][span->size_class];
     if (stack->top == stack->limit && !cache_make_room(cache, span->kind, span->size_class))
         return false;
-    /* block_at has shown that anything like a key here is the program's data. */
+    /* find_block_at has shown that anything like a key here is the program's data. */
     *(any_word *)block->start = 0;
     return stack_push(stack, (void *)block->start);
 }

@@ -26,8 +26,8 @@ static inline void *allocate(unsigned kind, size_t size) {
 }
 
 /* The block that starts at `pointer`. Aborts, naming `caller`, if it is free or is no block. */
-struct block block_at(const void *pointer, const char *caller);
-/* Frees a block that block_at gave. */
+void find_block_at(const void *pointer, const char *caller, struct block *block);
+/* Frees a block that find_block_at gave. */
 void release(const struct block *block);
 /* False if the block would have to move. `zeroed` is about the pages that a large block gains. */
 bool resize_in_place(const struct block *block, size_t size, bool zeroed);

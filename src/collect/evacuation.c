@@ -141,7 +141,7 @@ static uint32_t next_to_fill(const struct plan *plan, const struct span *source,
     struct span *span =
         arena_add_span(arena_numbered(source->arena), source->kind, source->size_class);
     if (span)
-        memset(span_unreached(span), 0, sizeof(slot_bits));
+        zero_lines(span_unreached(span), sizeof(slot_bits));
     return span ? (uint32_t)span_page(span) : 0;
 }
 

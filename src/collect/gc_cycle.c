@@ -62,7 +62,7 @@ static bool begin(struct marker *marker) {
 static void snapshot(struct marker *marker, struct span *span) {
     (void)marker;
     if (is_ignored(span))
-        memset(span_unreached(span), 0, sizeof(slot_bits));
+        zero_lines(span_unreached(span), sizeof(slot_bits));
     else
         span_unreach_all(span);
     if (span_pool(span) == POOL_COLLECTED && generations_begin(span, gc.minor) && gc.minor)
@@ -100,7 +100,7 @@ static void mark_if_root(struct marker *marker, struct span *span) {
     bool needs_queue = cycle.sliced && (kinds[span->kind].scan || weak_links_have_root_slots());
     if (is_stable(span)) {
         if (is_root)
-            memset(span_unreached(span), 0, sizeof(slot_bits));
+            zero_lines(span_unreached(span), sizeof(slot_bits));
         return;
     }
     if (gc.minor && stable_pages_pay() && !span->size_class && holds_references(span) &&

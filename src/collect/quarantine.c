@@ -47,16 +47,6 @@ static bool is_discarded(const struct span *span) {
     return span->slot_size >= DISCARDED_SIZE;
 }
 
-/* Pages that the program has locked cannot be given back. */
-static void zero_pages(void *start, size_t size) {
-    uintptr_t first = align_up((uintptr_t)start, system_page_size());
-    uintptr_t end = align_down((uintptr_t)start + size, system_page_size());
-    if (!memory_discard((void *)first, end - first))
-        first = end;
-    memset(start, 0, first - (uintptr_t)start);
-    memset((void *)end, 0, (uintptr_t)start + size - end);
-}
-
 bool quarantine_block(const struct block *block) {
     void *start = (void *)block->start;
     bool discards = is_discarded(block->span);
@@ -64,7 +54,7 @@ bool quarantine_block(const struct block *block) {
                          discards ? block->size / DISCARDED_DISCOUNT : block->size))
         return false;
     if (discards)
-        zero_pages(start, block->size);
+        memory_zero_by_discarding(start, block->size);
     /* Until here the block must not be released. */
     HOLD_POINTER(start);
     return true;
@@ -109,7 +99,7 @@ static void mark_from_unfreed_blocks(struct marker *marker, const struct span *s
 static void wipe(void *unused, uintptr_t start, uintptr_t end) {
     (void)unused;
     if (end - start >= DISCARDED_SIZE)
-        zero_pages((void *)start, end - start);
+        memory_zero_by_discarding((void *)start, end - start);
     else
         memset((void *)start, 0, end - start);
 }

@@ -139,11 +139,8 @@ static ALWAYS_INLINE struct span *span_with_room(struct arena *arena, unsigned k
     return head ? &heap.spans[head] : arena_add_span(arena, kind, size_class);
 }
 
-bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
-                struct slot_group *taken) {
-    struct span *span = span_with_room(arena, kind, size_class);
-    if (!span)
-        return false;
+static ALWAYS_INLINE struct slot_group take_group(struct arena *arena, struct span *span,
+                                                  size_t most) {
     size_t word = span->first_free_word;
     while (!~span->allocated[word])
         word++;
@@ -156,9 +153,16 @@ bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t mo
     span->first_free_word = (uint8_t)word;
     span->allocated[word] |= mask;
     note_taken(arena, span, count);
-    *taken =
-        (struct slot_group){mask, span_start(span) + word * 64 * span->slot_size, span->slot_size};
-    return true;
+    return (struct slot_group){mask, span_start(span) + word * 64 * span->slot_size,
+                               span->slot_size};
+}
+
+bool arena_take(struct arena *arena, unsigned kind, size_t size_class, size_t most,
+                struct slot_group *taken) {
+    struct span *span = span_with_room(arena, kind, size_class);
+    if (span)
+        *taken = take_group(arena, span, most);
+    return span;
 }
 
 struct span *arena_take_bits(struct arena *arena, unsigned kind, size_t size_class, size_t most,
@@ -167,9 +171,8 @@ struct span *arena_take_bits(struct arena *arena, unsigned kind, size_t size_cla
     if (!span)
         return NULL;
     if (span->free_slots > most) {
-        struct slot_group group;
-        arena_take(arena, kind, size_class, most, &group);
-        bits[span->first_free_word] = group.mask;
+        uint64_t mask = take_group(arena, span, most).mask;
+        bits[span->first_free_word] = mask;
         return span;
     }
     for (size_t word = 0; word < span_words(span); word++) {
@@ -242,6 +245,19 @@ void arena_give(struct arena *arena, struct span *span, size_t word, uint64_t ma
     give(arena, span, word, mask, count_bits(mask));
 }
 
+/* Whether each of the blocks lies `step` after the one before. */
+static ALWAYS_INLINE bool is_even_run(void *const *blocks, size_t count, uintptr_t step) {
+    const word_pair *last = (const word_pair *)(blocks + count - 2);
+    word_pair wrong = {0, 0}, expected = {(uintptr_t)blocks[0], (uintptr_t)blocks[0] + step};
+#pragma GCC unroll 4
+    for (const word_pair *pair = (const word_pair *)blocks; pair < last; pair++) {
+        wrong |= *pair ^ expected;
+        expected += 2 * step;
+    }
+    return !(wrong[0] | wrong[1]) && (*last)[0] == (uintptr_t)blocks[0] + (count - 2) * step &&
+           (*last)[1] == (*last)[0] + step;
+}
+
 /* Neighbours in one word of a bitmap go together. Returns the first block that is not one. */
 static NEVER_INLINE void **give_neighbours(struct arena *arena, void **next, void **end) {
     const struct page *page = page_of((uintptr_t)*next);
@@ -249,8 +265,20 @@ static NEVER_INLINE void **give_neighbours(struct arena *arena, void **next, voi
     size_t word = page_slot(page, (uintptr_t)*next) / 64, reciprocal = page->reciprocal, offset;
     uintptr_t start = page_start(page->first_page) + word * 64 * span->slot_size;
     size_t extent = min_size(64, span->slots - word * 64) * span->slot_size;
-    uint64_t mask = (uint64_t)1 << (((uintptr_t)*next - start) * reciprocal >> 32) % 64;
+    size_t slot = (((uintptr_t)*next - start) * reciprocal >> 32) % 64, size = span->slot_size;
+    uint64_t mask = (uint64_t)1 << slot;
     void **first = next++;
+    /* Blocks that were made together are often freed in the same order, or the opposite. */
+    uintptr_t step = next < end ? (uintptr_t)*next - (uintptr_t)*first : 0;
+    if (step == size || step == -size) {
+        size_t to_edge = step == size ? min_size(64, span->slots - word * 64) - slot : slot + 1;
+        size_t count = min_size(to_edge, (size_t)(end - first));
+        if (count > 1 && is_even_run(first, count, step)) {
+            give(arena, span, word, low_bits(count) << (step == size ? slot : slot + 1 - count),
+                 count);
+            return first + count;
+        }
+    }
     for (; next < end && (offset = (uintptr_t)*next - start) < extent; next++)
         mask |= (uint64_t)1 << (offset * reciprocal >> 32);
     if (UNLIKELY(count_bits(mask) != next - first))

@@ -55,7 +55,7 @@ static void time_huge_page(size_t offset) {
 /* A large malloc block may be a buffer that gets filled, or a table or a stack that hardly does.
    The program's earlier blocks say which, for a stretch of heap, and never for a giant. */
 static bool seems_dense(size_t start, size_t end) {
-    if (huge.sample && memory_is_filled((char *)heap.start + huge.sample))
+    if (huge.sample && memory_touched_eighths((char *)heap.start + huge.sample) >= 7)
         huge.trusted_until = start + TRUSTED_STRETCH;
     /* Its end, since a buffer fills from the start. */
     size_t sample = max_size(start, align_down(end, HUGE_PAGE_SIZE) - HUGE_PAGE_SIZE);

@@ -9,6 +9,9 @@
 #include "heap/page_runs.h"
 #include "heap/span.h"
 #include "heap/usage.h"
+#include "os/memory.h"
+
+#define SAMPLED_STRETCH MEGABYTES(16)
 
 static bool is_padded(unsigned kind, size_t size) {
     return kind == KIND_MALLOC && size >= PADDED_SIZE && options.mode == MODE_COLLECT;
@@ -18,13 +21,33 @@ static size_t pages_for(unsigned kind, size_t size) {
     return whole_pages(size + (is_padded(kind, size) ? GRANULE : 0));
 }
 
+bool large_has_size(const struct span *span, size_t size) {
+    return size <= span->slot_size && pages_for(span->kind, size) == span->pages &&
+           is_padded(span->kind, size) == span->padded;
+}
+
+/* Pages that their last owner hardly touched are dropped, since zeroing would make them resident.
+   One huge page's worth stands for each stretch. */
+static void zero_sparse_range(struct range stale) {
+    for (uintptr_t at = stale.start, end; at < stale.end; at = end) {
+        end = min_size(at + SAMPLED_STRETCH, stale.end);
+        uintptr_t sample = align_down(at + (end - at - HUGE_PAGE_SIZE) / 2, system_page_size());
+        if (end - at >= 2 * HUGE_PAGE_SIZE && memory_touched_eighths((void *)sample) == 0)
+            memory_zero_by_discarding((void *)at, end - at);
+        else
+            memset((void *)at, 0, end - at);
+    }
+}
+
 /* A kind's own scanner must never see old contents, so it is zeroed before a cycle can start. */
 static void zero_and_unlock(unsigned kind, struct range stale, bool zeroed) {
     bool locked = kinds[kind].scan;
     if (!locked)
         lock_release(&page_lock);
     huge_pages_fault_in();
-    if (zeroed)
+    if (zeroed && kind == KIND_MALLOC && stale.end - stale.start >= 2 * HUGE_PAGE_SIZE)
+        zero_sparse_range(stale);
+    else if (zeroed)
         memset((void *)stale.start, 0, stale.end - stale.start);
     if (locked)
         lock_release(&page_lock);

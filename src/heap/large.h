@@ -19,6 +19,9 @@ static inline size_t whole_pages(size_t size) {
     return align_up(max_size(size, 1), HEAP_PAGE_SIZE) >> HEAP_PAGE_SHIFT;
 }
 
+/* Whether resizing the block to a large size would change nothing. */
+bool large_has_size(const struct span *span, size_t size);
+
 /* NULL when memory is out. `dense` is as for page_runs_take. */
 void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, bool dense);
 /* Makes the block at least `size` long without moving it, if the pages after it allow. */

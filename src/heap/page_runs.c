@@ -57,10 +57,10 @@ static void add_free(size_t first, size_t count) {
     size_t to = align_up(first + count, STRETCH) / STRETCH;
     memset(lacking_in(from), 0, (to - from) * sizeof(uint16_t));
     /* Merging can only have made a run of some length start that far before these pages. */
-    for (size_t hint = 0; hint < HINT_COUNT; hint++) {
-        size_t reach = min_size(hint_length(hint) - 1, first);
-        runs.hints[hint] = min_size(runs.hints[hint], first - reach);
-    }
+#pragma GCC unroll 24
+    for (size_t hint = 0; hint < HINT_COUNT; hint++)
+        runs.hints[hint] =
+            min_size(runs.hints[hint], saturating_subtract(first, hint_length(hint) - 1));
 }
 
 static bool grow_to(size_t size) {

@@ -29,8 +29,11 @@ void span_describe(const struct span *span, size_t from) {
         .size_class = span->size_class,
         .arena = span->arena,
     };
-    for (size_t i = from; i < span->pages; i++)
-        pages[i] = entry;
+    /* Otherwise the compiler stores each field of each entry. */
+    word_pair whole;
+    memcpy(&whole, &entry, sizeof entry);
+    for (size_t i = from, end = span->pages; i < end; i++)
+        *(word_pair *)&pages[i] = whole;
 }
 
 void span_watch_frees(const struct span *span, bool watch) {
@@ -55,10 +58,10 @@ struct span *span_create(size_t first_page, size_t pages, unsigned kind, size_t 
     span->slot_size = size_class ? size_classes.of[size_class].size : pages << HEAP_PAGE_SHIFT;
     span->slots = span->free_slots = size_class ? size_classes.of[size_class].slots : 1;
     if (heap.cycle_is_open)
-        memset(span_unreached(span), 0, sizeof(slot_bits));
+        zero_lines(span_unreached(span), sizeof(slot_bits));
     bool protects = options.mode == MODE_PROTECT;
     if (protects)
-        memset(span_quarantined(span), 0, sizeof(slot_bits));
+        zero_lines(span_quarantined(span), sizeof(slot_bits));
     heap.pages[first_page].free_class =
         kind == KIND_MALLOC && !protects ? (uint8_t)(size_class * FREE_CLASS_SCALE) : 0;
     span_describe(span, 0);
@@ -80,5 +83,5 @@ void span_release(struct span *span) {
     if (span->has_verdicts)
         memset(span_verdicts(span), 0, sizeof(struct verdicts));
     meta_free(span->notes, span->slots * sizeof *span->notes);
-    memset(span, 0, sizeof *span);
+    zero_lines(span, sizeof *span);
 }

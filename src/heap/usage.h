@@ -2,6 +2,8 @@
 #ifndef CGC_HEAP_USAGE_H
 #define CGC_HEAP_USAGE_H
 
+#include <sys/single_threaded.h>
+
 #include "heap/kind.h"
 
 struct pool_usage {
@@ -13,7 +15,10 @@ struct pool_usage {
 extern INTERNAL struct pool_usage usage[POOL_COUNT];
 
 static inline void usage_add(enum pool pool, ptrdiff_t bytes) {
-    ADD_RELAXED(usage[pool].bytes, bytes);
+    if (__libc_single_threaded)
+        usage[pool].bytes += bytes;
+    else
+        ADD_RELAXED(usage[pool].bytes, bytes);
 }
 
 static inline bool usage_over_budget(enum pool pool, size_t more) {

@@ -120,7 +120,8 @@ static ALWAYS_INLINE bool write_note(void *pointer, struct note note, size_t siz
 }
 
 static NEVER_INLINE void write_first_note(void *pointer, struct note note, size_t size) {
-    struct block block = block_at(pointer, "malloc");
+    struct block block;
+    find_block_at(pointer, "malloc", &block);
     block_note(&block);
     write_note(pointer, note, size);
 }
@@ -158,7 +159,8 @@ LEAVES_NO_COPIES void *tracking_allocate(size_t size, size_t alignment) {
 }
 
 static struct block owned_block(void *pointer, const char *caller) {
-    struct block block = block_at(pointer, caller);
+    struct block block;
+    find_block_at(pointer, caller, &block);
     if (note_of(&block).is_retired)
         log_fatal("%s(%p): double free", caller, pointer);
     return block;

@@ -2,6 +2,7 @@
 #include "os/memory.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -32,7 +33,15 @@ bool memory_discard(void *start, size_t size) {
     return size % system_page_size() == 0 && advise(start, size, MADV_DONTNEED);
 }
 
-bool memory_is_filled(void *start) {
+void memory_zero_by_discarding(void *start, size_t size) {
+    struct range pages = system_pages_within(range_of(start, size));
+    if (!memory_discard((void *)pages.start, pages.end - pages.start))
+        pages.start = pages.end;
+    memset(start, 0, pages.start - (uintptr_t)start);
+    memset((void *)pages.end, 0, (uintptr_t)start + size - pages.end);
+}
+
+int memory_touched_eighths(void *start) {
     unsigned char resident[HUGE_PAGE_SIZE / KILOBYTES(4)];
     size_t pages = HUGE_PAGE_SIZE / system_page_size(), touched = 0;
     int saved_errno = errno;
@@ -40,7 +49,7 @@ bool memory_is_filled(void *start) {
     errno = saved_errno;
     for (size_t page = 0; known && page < pages; page++)
         touched += resident[page] & 1;
-    return touched >= pages - pages / 8;
+    return known ? (int)(8 * touched / pages) : -1;
 }
 
 bool memory_populate(void *start, size_t size) {

@@ -11,8 +11,11 @@ size_t system_page_size(void);
 bool memory_is_readable(uintptr_t address);
 /* Gives pages back to the system; on success they read as zero. Fails unless they are whole. */
 bool memory_discard(void *start, size_t size);
-/* Whether nearly all of the huge page's worth of memory at `start` has been touched. */
-bool memory_is_filled(void *start);
+/* Zeroes a page or more, giving back the whole pages unless the program has locked them. */
+void memory_zero_by_discarding(void *start, size_t size);
+/* How many whole eighths of the huge page's worth of memory at `start` have been touched; -1 if
+   that is not known. */
+int memory_touched_eighths(void *start);
 /* Faults pages in with one call, which is cheaper than touching each. False before Linux 5.14. */
 bool memory_populate(void *start, size_t size);
 void memory_prefer_huge_pages(void *start, size_t size);
