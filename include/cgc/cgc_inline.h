@@ -10,8 +10,8 @@
 
 extern int GC_all_interior_pointers;
 /* Other names for the two calls, which clang needs in order to inline them. */
-void *cgc_call_malloc(size_t size) CGC_ALLOCATES;
-void *cgc_call_malloc_atomic(size_t size) CGC_ALLOCATES;
+void *cgc_GC_malloc(size_t size) CGC_ALLOCATES;
+void *cgc_GC_malloc_atomic(size_t size) CGC_ALLOCATES;
 
 /* Programs compile in this layout. The thread-local cgc_free_slots points to 61 entries for blocks
    without pointers, then as many for the others. Entry n, up to 16, is for slots of n times 16
@@ -42,12 +42,12 @@ CGC_INLINE void *cgc_take_free_slot(size_t has_pointers, size_t size) {
 
 CGC_INLINE void *GC_malloc(size_t size) {
     void *block = cgc_take_free_slot(1, size);
-    return block ? block : cgc_call_malloc(size);
+    return block ? block : cgc_GC_malloc(size);
 }
 
 CGC_INLINE void *GC_malloc_atomic(size_t size) {
     void *block = cgc_take_free_slot(0, size);
-    return block ? block : cgc_call_malloc_atomic(size);
+    return block ? block : cgc_GC_malloc_atomic(size);
 }
 
 #endif

@@ -126,15 +126,8 @@ struct cache *cache_for_freeing(void) {
     return uncached_frees++ < FREES_BEFORE_CACHE ? NULL : cache_open();
 }
 
-bool block_is_cached(const struct block *block) {
+bool block_is_stacked(const struct block *block) {
     const struct span *span = block->span;
-    if (span->size_class == 0)
-        return span->shelved;
-    if (span->kind != KIND_MALLOC && own_cache &&
-        cache_holds(own_cache, page_of(block->start), block->slot))
-        return true;
-    if (!stacks_exist(span->kind, span->size_class) || !has_free_key((void *)block->start))
-        return false;
     /* The key alone could be the program's own data. Caches are never freed, so no lock. */
     for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next) {
         const struct block_stack *stack = &cache->stacks[span->kind][span->size_class];
@@ -159,11 +152,12 @@ static void visit_groups(slot_visitor *visit, const struct cache *cache, unsigne
                          size_t size_class) {
     const struct slot_group *group = &cache->groups[kind][size_class];
     const struct slot_reserve *reserve = &cache->reserves[kind][size_class];
+    const uint64_t *masks = reserve->masks;
     if (group->mask)
         visit_slots(visit, group->base, group->mask);
     for (uint32_t words = group->size ? reserve->words : 0; words; words &= words - 1)
-        if (reserve->masks[lowest_bit(words)])
-            visit(span_at(reserve->start), lowest_bit(words), reserve->masks[lowest_bit(words)]);
+        if (masks[lowest_bit(words)])
+            visit(span_at(reserve->start), lowest_bit(words), masks[lowest_bit(words)]);
 }
 
 static void visit_shelves(slot_visitor *visit, const struct shelves *shelves) {

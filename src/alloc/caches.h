@@ -19,9 +19,19 @@ void cache_close(struct cache *cache);
 /* The cache for a `free`; NULL if it is better done without. */
 struct cache *cache_for_freeing(void);
 
+bool block_is_stacked(const struct block *block);
+
 /* Whether an allocated slot is really free, in a cache. It looks in every thread's stacks, but in
    only this one's groups. */
-bool block_is_cached(const struct block *block);
+static inline bool block_is_cached(const struct block *block) {
+    const struct page *page = page_of(block->start);
+    if (page->size_class == 0)
+        return block->span->shelved;
+    return (page->kind != KIND_MALLOC && own_cache && cache_holds(own_cache, page, block->slot)) ||
+           (stacks_exist(page->kind, page->size_class) && has_free_key((void *)block->start) &&
+            block_is_stacked(block));
+}
+
 /* Visits the cached slots, as masks for a word of their span's bitmaps. The world is stopped. */
 typedef void slot_visitor(const struct span *span, size_t word, uint64_t mask);
 void caches_visit_slots(slot_visitor *visit);

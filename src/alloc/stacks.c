@@ -12,7 +12,7 @@ enum { REFILLS_FOR_A_PAGE = 16, LONGEST_TREND = 8 * REFILLS_FOR_A_PAGE };
 enum { LARGEST_ZEROED_INLINE = 128, LOOK_AHEAD = 4096 };
 
 static bool scrubbing;
-static uint64_t stacked_classes[BUILT_IN_KINDS] = {[KIND_MALLOC] = UINT64_MAX};
+uint64_t stacked_classes[KIND_LIMIT] = {[KIND_MALLOC] = UINT64_MAX};
 
 void cache_start_scrubbing(void) {
     STORE_RELAXED(scrubbing, true);
@@ -183,10 +183,6 @@ bool cache_refill_stack(struct cache *cache, size_t size_class) {
     stack->first = *stack->top;
     lock_release(&arena->lock);
     return total > 0;
-}
-
-bool stacks_exist(unsigned kind, size_t size_class) {
-    return kind < BUILT_IN_KINDS && LOAD_RELAXED(stacked_classes[kind]) >> size_class & 1;
 }
 
 static bool make_stack(struct cache *cache, unsigned kind, size_t size_class) {

@@ -104,8 +104,14 @@ static inline void **stack_bottom(const struct block_stack *stack) {
     for (struct block_stack *stack = (cache)->stacks[(cache)->kinds_used ? 0 : KIND_MALLOC]; \
          stack < (struct block_stack *)(&(cache)->stacks + 1); stack++)
 // NOLINTEND(bugprone-macro-parentheses)
-/* Whether any thread has had such a stack. */
-bool stacks_exist(unsigned kind, size_t size_class);
+
+/* For each kind, a bit for each class of which some thread has had a stack. */
+extern INTERNAL uint64_t stacked_classes[KIND_LIMIT];
+
+static inline bool stacks_exist(unsigned kind, size_t size_class) {
+    return LOAD_RELAXED(stacked_classes[kind]) >> size_class & 1;
+}
+
 /* From now on, zero malloc slots as they enter a cache, so that old contents keep nothing alive. */
 void cache_start_scrubbing(void);
 

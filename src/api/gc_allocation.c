@@ -36,8 +36,8 @@ EXPORT LINE_ALIGNED void *GC_malloc_atomic(size_t size) {
 }
 
 /* For cgc_inline.h. */
-SYNONYM(cgc_call_malloc, GC_malloc) CGC_ALLOCATES;
-SYNONYM(cgc_call_malloc_atomic, GC_malloc_atomic) CGC_ALLOCATES;
+SYNONYM(cgc_GC_malloc, GC_malloc) CGC_ALLOCATES;
+SYNONYM(cgc_GC_malloc_atomic, GC_malloc_atomic) CGC_ALLOCATES;
 
 EXPORT void *GC_malloc_uncollectable(size_t size) {
     return gc_allocate(KIND_UNCOLLECTABLE, size);

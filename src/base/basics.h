@@ -31,6 +31,13 @@
 #define LEAVES_NO_COPIES
 #endif
 
+/* Its callers assume that it changes every register that a call may change. */
+#if __has_attribute(noipa)
+#define OPAQUE __attribute__((noipa))
+#else
+#define OPAQUE NEVER_INLINE
+#endif
+
 #define LOAD_RELAXED(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define LOAD_ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define STORE_RELAXED(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)

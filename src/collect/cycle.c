@@ -17,6 +17,7 @@
 #include "collect/weak_links.h"
 #include "heap/arena.h"
 #include "mark/crew.h"
+#include "os/machine.h"
 #include "world/changes.h"
 #include "world/roots.h"
 #include "world/world.h"
@@ -49,6 +50,8 @@ static const char *with_world_stopped(const struct thread_state *self,
         failure = "some memory could not be read";
     roots_close();
     world_resume();
+    /* Marking fills them with addresses, which would be roots when another thread collects. */
+    wipe_vector_registers();
     totals_add_pause(monotonic_ns() - cycle_started_ns);
     return failure;
 }

@@ -134,7 +134,7 @@ static double expected_cost_ns(size_t work, uint64_t cost_ns) {
 
 /* Room is added while it is worth its price. What a percent more memory saves is the cycles' share
    of the time, divided by the room's share of the process's memory. */
-static size_t best_room(size_t live, size_t work, uint64_t cost_ns) {
+static size_t best_room(size_t live, size_t work, size_t least_work, uint64_t cost_ns) {
     if (options.growth)
         return work / 100 * min_size(options.growth, 100000);
     double ns_per_byte = period.program_ns / (double)max_size(period.allocated, 1);
@@ -142,7 +142,7 @@ static size_t best_room(size_t live, size_t work, uint64_t cost_ns) {
     double cycle_ns = expected_cost_ns(work, cost_ns);
     size_t percent = allocating_threads() > 2 ? MOST_THREADED_PERCENT : MOST_PERCENT;
     size_t other = other_memory(), most = max_size(work, other / 2) / 100 * percent;
-    size_t room = max_size(work / 100 * LEAST_PERCENT, LEAST_GC_GROWTH);
+    size_t room = max_size(least_work / 100 * LEAST_PERCENT, LEAST_GC_GROWTH);
     while (room < most && cycle_ns * (double)(other + live + room) >
                               MEMORY_PRICE * (double)room * (cycle_ns + ns_per_byte * (double)room))
         room += room / 32;
@@ -162,9 +162,12 @@ static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes
                          uint64_t cost_ns) {
     /* Pointer-free blocks cost less to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
+    /* Large ones cost next to nothing, so they need not buy any unless the timing agrees. */
+    size_t least_work = max_size(scanned_bytes, reached_bytes / 8);
     /* Slices are chosen for their pauses; what they add to the cost is not priced here. */
     uint64_t plain_ns = cycle.interrupted ? cost_ns / 3 : cost_ns;
-    size_t growth = best_room(live, work, plain_ns) * DEFAULT_DIVISOR / LOAD_RELAXED(pacer.divisor);
+    size_t growth =
+        best_room(live, work, least_work, plain_ns) * DEFAULT_DIVISOR / LOAD_RELAXED(pacer.divisor);
     period.program_ns /= 2;
     period.allocated /= 2;
     size_t allocated = saturating_subtract(period.bytes_before, period.bytes_after);

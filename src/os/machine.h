@@ -39,6 +39,8 @@ bool starts_descriptor(const any_word *words);
 uintptr_t scrambling_key(void);
 /* Sets which memory protection keys deny this thread access, 0 for none, and returns the last. */
 uint32_t protection_keys_exchange(uint32_t denied);
+/* Zeroes the vector registers that a call may change. */
+void wipe_vector_registers(void);
 void call_on_stack(void (*run)(void *argument), void *argument, void *top);
 
 #endif

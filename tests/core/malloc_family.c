@@ -210,3 +210,31 @@ TEST(holes_that_merge_are_found_in_a_fragmented_heap) {
         free(beyond);
     }
 }
+
+TEST(calloc_zeroes_pages_that_were_hardly_used_without_making_them_resident) {
+    enum { SIZE = 12 << 20, STEP = 300 << 10 };
+    size_t before = resident_bytes();
+    for (int round = 0; round < 8; round++) {
+        char *block = calloc(1, SIZE - (size_t)round * 5000);
+        for (size_t at = 0; at < SIZE - STEP; at += STEP) {
+            CHECK_EQ(block[at], 0);
+            block[at] = 1;
+        }
+        keep_alive(block);
+        CHECK_LE(resident_bytes(), before + SIZE / 3);
+        free(block);
+    }
+}
+
+TEST(a_large_block_keeps_its_contents_as_it_grows_by_small_steps) {
+    unsigned char *block = NULL;
+    size_t size = 0;
+    for (; size < 2 * MIB; size++) {
+        block = realloc(block, size + 1);
+        CHECK_GE(malloc_usable_size(block), size + 1);
+        block[size] = (unsigned char)(size % 251);
+    }
+    while (size--)
+        CHECK_EQ(block[size], size % 251);
+    free(block);
+}

@@ -35,6 +35,33 @@ TEST(hundreds_of_threads_keep_their_blocks) {
         join_thread(threads[i]);
 }
 
+enum { MARKED = 200 };
+static void *volatile marked[MARKED];
+static hidden_pointer dropped[MARKED];
+
+static void *collect_and_drop_blocks(void *unused) {
+    for (size_t i = 0; i < MARKED; i++)
+        dropped[i] = new_block_in(&marked[i]);
+    collect();
+    for (size_t i = 0; i < MARKED; i++)
+        marked[i] = NULL;
+    scrub_stack();
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+TEST(a_thread_that_has_marked_blocks_does_not_keep_them_in_its_registers) {
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_t thread = start_thread(collect_and_drop_blocks, NULL);
+    pthread_barrier_wait(&barrier);
+    collect();
+    for (size_t i = 0; i < MARKED; i++)
+        CHECK(!is_allocated(dropped[i]));
+    pthread_barrier_wait(&barrier);
+    join_thread(thread);
+}
+
 static void *use_many_size_classes(void *unused) {
     for (size_t size = 16; size < 64 * KIB; size += size / 2) {
         void *block = memset(malloc(size), 1, size);

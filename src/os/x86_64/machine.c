@@ -45,6 +45,18 @@ uint32_t protection_keys_exchange(uint32_t denied) {
     return previous;
 }
 
+OPAQUE void wipe_vector_registers(void) {
+#define EACH_OF(numbers, instruction) \
+    __asm__ volatile(".irp n, " numbers "\n" instruction "\n.endr")
+    if (CPU_FEATURE_ACTIVE(AVX512VL))
+        EACH_OF("16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31",
+                "vpxord %xmm\\n, %xmm\\n, %xmm\\n");
+    if (CPU_FEATURE_ACTIVE(AVX))
+        __asm__ volatile("vzeroall");
+    else
+        EACH_OF("0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "pxor %xmm\\n, %xmm\\n");
+}
+
 void call_on_stack(void (*run)(void *), void *argument, void *top) {
     __asm__ volatile("xchg %%rsp, %0; call *%1; mov %0, %%rsp"
                      : "+b"(top), "+S"(run), "+D"(argument)
