@@ -28,6 +28,14 @@ struct slot_reserve {
     uint32_t words;               /* a bit for each of them that is not 0 */
 };
 
+/* The fast paths write to the first half of an entry of 32 bytes. A processor holds up a load that
+   has the same offset in its page as a recent store, so the globals that they read lie in a second
+   half. */
+_Static_assert(offsetof(struct heap, start) % 32 == 16 && offsetof(struct heap, size) % 32 == 24 &&
+                   offsetof(struct heap, pages_by_address) % 32 == 16 &&
+                   offsetof(struct heap, free_secret) % 32 == 24,
+               "the heap's hottest fields alias no entry of a cache");
+
 struct cache {
     /* For every kind but malloc. The slots are zeroed already if the kind asks for it. */
     struct slot_group groups[KIND_LIMIT][CLASS_COUNT];

@@ -64,12 +64,10 @@ struct verdicts {
 };
 
 struct heap {
+    _Alignas(64) struct page *pages;
+    struct span *spans;
     uintptr_t start;
     size_t size; /* only grows, after the tables have */
-    struct page *pages;
-    struct page *pages_by_address; /* the same table, as if the heap started at address 0 */
-    uintptr_t free_secret;
-    struct span *spans;
     /* During a cycle, the blocks that nothing has led to yet. Marking clears bits, so it ignores
        free and cached slots at no cost, and allocation never reads a half-finished result. */
     slot_bits *unreached;
@@ -79,6 +77,8 @@ struct heap {
         /* In protect mode, malloc blocks that the program has freed. They are still allocated. */
         slot_bits *quarantined;
     };
+    struct page *pages_by_address; /* `pages`, as if the heap started at address 0 */
+    uintptr_t free_secret;
     struct verdicts *verdicts;
     /* The program is running between the slices of a cycle, so `unreached` must stay within
        `allocated`: a slot that is handed out meanwhile counts as reached. */

@@ -9,13 +9,16 @@ enum { LARGEST_DISPLACEMENT = 4096 };
 
 /* Which addresses keep a GC_* block alive when they are found outside stacks and registers. */
 struct pointer_rules {
+    _Alignas(32) uint64_t
+        displacements[LARGEST_DISPLACEMENT / 64]; /* a bit for each valid offset */
+    char padding[16];
     /* Otherwise any address in the block does, and requests are padded by a byte so that the one
        just past the end is among them. */
     bool only_displacements;
-    uint64_t displacements[LARGEST_DISPLACEMENT / 64]; /* a bit for each valid offset */
 };
 
 extern INTERNAL struct pointer_rules pointer_rules;
+_Static_assert(offsetof(struct pointer_rules, only_displacements) % 32 >= 16, "see struct cache");
 
 /* The marker for this thread; NULL when memory is out. `pool` is the one being judged. */
 struct marker *marker_open(enum pool pool);
