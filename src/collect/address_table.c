@@ -7,6 +7,8 @@
 #include "os/meta.h"
 
 enum { FIRST_LENGTH_BITS = 8, FIRST_LENGTH = 1 << FIRST_LENGTH_BITS, NEIGHBOURHOOD_BITS = 12 };
+/* A bucket has several chains, since each step along one is a branch that cannot be foreseen. */
+enum { CHAINS = 4 };
 enum { WALKED_BETWEEN_DEADLINE_CHECKS = 1024 };
 
 /* Where an entry or a bucket is. */
@@ -32,24 +34,25 @@ static uint32_t *buckets_in(struct place place) {
 }
 
 static uint64_t *settled_in(struct place place) {
-    return (uint64_t *)(buckets_in(place) + place.length);
+    return (uint64_t *)(buckets_in(place) + CHAINS * place.length);
 }
 
 static size_t segment_bytes(size_t length) {
-    return length * (sizeof(struct address_entry) + sizeof(uint32_t)) + length / 8;
+    return length * (sizeof(struct address_entry) + CHAINS * sizeof(uint32_t)) + length / 8;
 }
 
 static uint32_t *bucket_at(const struct address_table *table, size_t number) {
     struct place place = place_of(table, number);
-    return buckets_in(place) + place.offset;
+    return buckets_in(place) + CHAINS * place.offset;
 }
 
-static uint32_t *bucket_of(const struct address_table *table, const void *key) {
+static ALWAYS_INLINE uint32_t *bucket_of(const struct address_table *table, const void *key) {
     uintptr_t address = (uintptr_t)key;
     uintptr_t scattered = (address >> NEIGHBOURHOOD_BITS) * 0x9e3779b97f4a7c15 >> 32;
     size_t half = (size_t)1 << highest_bit(table->end);
     size_t number = (scattered + address / sizeof key) & (2 * half - 1);
-    return bucket_at(table, number < table->end ? number : number - half);
+    return bucket_at(table, number - (half & -(size_t)(number >= table->end))) +
+           (scattered >> 28) % CHAINS;
 }
 
 static void link_entry(struct address_table *table, struct address_entry *entry, uint32_t link) {
@@ -67,12 +70,14 @@ static bool extend(struct address_table *table) {
         return false;
     table->vacant = ++table->end;
     uint32_t *divided = bucket_at(table, added ? added - ((size_t)1 << highest_bit(added)) : 0);
-    uint32_t link = *divided;
-    for (*divided = 0; link;) {
-        struct address_entry *entry = entry_at(table, link - 1);
-        uint32_t next = entry->next;
-        link_entry(table, entry, link);
-        link = next;
+    for (size_t chain = 0; chain < CHAINS; chain++) {
+        uint32_t link = divided[chain];
+        for (divided[chain] = 0; link;) {
+            struct address_entry *entry = entry_at(table, link - 1);
+            uint32_t next = entry->next;
+            link_entry(table, entry, link);
+            link = next;
+        }
     }
     return true;
 }
