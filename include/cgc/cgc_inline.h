@@ -32,9 +32,11 @@ CGC_INLINE void *cgc_take_free_slot(size_t has_pointers, size_t size) {
     if (__builtin_expect(!free_slots, 0))
         return NULL;
     block = (void *)(entry[1] + (unsigned)__builtin_ctzl(free_slots) * granules * 16);
-    /* A cycle may stop the thread anywhere, and must find the slot in the mask or a register. */
+    /* A cycle may stop the thread anywhere, and must find the slot in the mask or a register.
+       It does not scan a slot that is in the mask, so the caller's stores must come last. */
     __asm__ __volatile__("" : "+r"(block) : : "memory");
     entry[0] = free_slots & (free_slots - 1);
+    __asm__ __volatile__("" : "+r"(block) : : "memory");
     if (!block)
         __builtin_unreachable();
     return block;

@@ -106,8 +106,7 @@ bool cache_advance(struct cache *cache, unsigned kind, size_t size_class) {
 static bool fill_reserve(struct cache *cache, struct arena *arena, unsigned kind,
                          size_t size_class) {
     struct slot_reserve *reserve = &cache->reserves[kind][size_class];
-    size_t tiny_before = min_size(size_class, TINY_CLASSES);
-    reserve->masks = cache->reserved_masks[kind] + tiny_before * (SLOT_WORDS - 1) + size_class;
+    reserve->masks = cache->reserved_masks[kind] + FIRST_MASK(size_class);
     const struct span *span =
         arena_take_bits(arena, kind, size_class, refill_count(cache, size_class), reserve->masks);
     if (!span)

@@ -17,16 +17,26 @@ struct block_stack {
     bool has_long_array;
 };
 
-/* Up to this size the number of a class is its size in granules, and a span has several groups. */
+/* Up to this size the number of a class is its size in granules. Below it a span has several
+ * groups. */
 enum { TINY_CLASSES = 16, TINY_SIZE = TINY_CLASSES * GRANULE };
 
-/* The slots of one span that were taken under one lock, and are not yet in the group or zeroed. */
+/* The slots of one span that were taken under one lock, and are not yet in the group. For most
+   kinds they still have their old contents. */
 struct slot_reserve {
     _Alignas(32) uintptr_t start; /* of the span */
     uintptr_t next_start;         /* of the next refill, probably */
     uint64_t *masks;              /* as in the span's bitmaps */
     uint32_t words;               /* a bit for each of them that is not 0 */
 };
+
+/* Where a class's masks start among those of a kind. The first class has SLOT_WORDS, the other tiny
+   ones at most half as many, and the rest one. */
+#define FIRST_MASK(size_class) \
+    ((size_class) == 1         \
+         ? 0                   \
+         : (size_class) +      \
+               (SLOT_WORDS / 2 - 1) * ((size_class) < TINY_CLASSES ? (size_class) : TINY_CLASSES))
 
 /* The fast paths write to the first half of an entry of 32 bytes. A processor holds up a load that
    has the same offset in its page as a recent store, so the globals that they read lie in a second
@@ -42,7 +52,7 @@ struct cache {
     /* All of malloc's slots, and the blocks of other kinds that the program has freed. */
     struct block_stack stacks[BUILT_IN_KINDS][CLASS_COUNT];
     struct slot_reserve reserves[KIND_LIMIT][CLASS_COUNT];
-    uint64_t reserved_masks[KIND_LIMIT][TINY_CLASSES * SLOT_WORDS + CLASS_COUNT];
+    uint64_t reserved_masks[KIND_LIMIT][FIRST_MASK(+CLASS_COUNT)];
     uint32_t kinds_used; /* a bit for each row of `groups` and `stacks` */
     uint8_t refills[CLASS_COUNT];
     struct arena *arena;
@@ -64,6 +74,8 @@ static ALWAYS_INLINE void *group_take(struct slot_group *group, size_t size) {
     void *block = (void *)(group->base + lowest_bit(mask) * size);
     HOLD_POINTER(block);
     group->mask = mask & (mask - 1);
+    /* A cached slot is not scanned, so the caller's stores must come after this one. */
+    HOLD_POINTER(block);
     if (!block)
         __builtin_unreachable();
     return block;
@@ -101,7 +113,7 @@ static ALWAYS_INLINE bool cache_holds(const struct cache *cache, const struct pa
 bool cache_refill_reserve(struct cache *cache, unsigned kind, size_t size_class);
 /* Returns everything that the cache holds to the arenas. */
 void cache_flush(struct cache *cache);
-/* Frees a small block of a kind that has no stacks into its group; false if it is not of that. */
+/* Frees a small block of any kind but malloc into its group; false if it is not of that. */
 bool cache_put(struct cache *cache, const struct block *block);
 /* Frees a small block of any kind without a cache. */
 void slot_free(const struct block *block);

@@ -126,20 +126,53 @@ struct cache *cache_for_freeing(void) {
     return uncached_frees++ < FREES_BEFORE_CACHE ? NULL : cache_open();
 }
 
+/* Clears the bits of a span's blocks that are in a stack, which may be changing. */
+static void clear_stacked(const struct block_stack *stack, const struct span *span,
+                          uint64_t *bits) {
+    uintptr_t start = span_start(span), size = span->pages * HEAP_PAGE_SIZE;
+    void *block = LOAD_RELAXED(stack->first);
+    void **top = LOAD_RELAXED(stack->top), **bottom = stack_bottom(stack);
+    /* The two are of different arrays if the stack is just moving to a longer one. */
+    for (void **entry = bottom;; block = *entry++) {
+        if ((uintptr_t)block - start < size)
+            bitmap_clear(bits, page_slot(page_of(start), (uintptr_t)block));
+        if (top - bottom > LONGEST_STACK || entry >= top)
+            return;
+    }
+}
+
+/* Caches are never freed, so this takes no lock. */
 bool block_is_stacked(const struct block *block) {
     const struct span *span = block->span;
-    /* The key alone could be the program's own data. Caches are never freed, so no lock. */
-    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next) {
-        const struct block_stack *stack = &cache->stacks[span->kind][span->size_class];
-        if ((uintptr_t)LOAD_RELAXED(stack->first) == block->start)
-            return true;
-        void **top = LOAD_RELAXED(stack->top), **bottom = stack_bottom(stack);
-        /* The two are of different arrays if the stack is just moving to a longer one. */
-        for (void **entry = bottom; top - bottom <= LONGEST_STACK && entry < top; entry++)
-            if ((uintptr_t)*entry == block->start)
-                return true;
+    slot_bits bits = {0};
+    bitmap_set(bits, block->slot);
+    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next)
+        clear_stacked(&cache->stacks[span->kind][span->size_class], span, bits);
+    return !bitmap_test(bits, block->slot);
+}
+
+/* The lock keeps a reserve on one span, but its thread may be moving the group along. */
+static void clear_grouped(const struct cache *cache, const struct span *span, uint64_t *bits) {
+    const struct slot_reserve *reserve = &cache->reserves[span->kind][span->size_class];
+    const struct slot_group *group = &cache->groups[span->kind][span->size_class];
+    if (reserve->start != span_start(span))
+        return;
+    for (size_t word = 0; word < span_words(span); word++)
+        bits[word] &= ~LOAD_ACQUIRE(reserve->masks[word]);
+    uintptr_t base = LOAD_ACQUIRE(group->base);
+    uint64_t mask = LOAD_ACQUIRE(group->mask);
+    if (mask && base == LOAD_ACQUIRE(group->base))
+        bits[page_slot(page_of(base), base) / 64] &= ~mask;
+}
+
+void caches_find_blocks_in_use(const struct span *span, uint64_t *bits) {
+    memcpy(bits, span->allocated, sizeof(slot_bits));
+    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache && span->size_class;
+         cache = cache->next) {
+        clear_grouped(cache, span, bits);
+        if (stacks_exist(span->kind, span->size_class))
+            clear_stacked(&cache->stacks[span->kind][span->size_class], span, bits);
     }
-    return false;
 }
 
 static void visit_slots(slot_visitor *visit, uintptr_t first_slot, uint64_t mask) {
@@ -155,7 +188,7 @@ static void visit_groups(slot_visitor *visit, const struct cache *cache, unsigne
     const uint64_t *masks = reserve->masks;
     if (group->mask)
         visit_slots(visit, group->base, group->mask);
-    for (uint32_t words = group->size ? reserve->words : 0; words; words &= words - 1)
+    for (uint32_t words = reserve->words; words; words &= words - 1)
         if (masks[lowest_bit(words)])
             visit(span_at(reserve->start), lowest_bit(words), masks[lowest_bit(words)]);
 }

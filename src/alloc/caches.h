@@ -21,17 +21,29 @@ struct cache *cache_for_freeing(void);
 
 bool block_is_stacked(const struct block *block);
 
-/* Whether an allocated slot is really free, in a cache. It looks in every thread's stacks, but in
-   only this one's groups. */
-static inline bool block_is_cached(const struct block *block) {
+static ALWAYS_INLINE bool find_in_caches(const struct block *block, bool may_read) {
     const struct page *page = page_of(block->start);
     if (page->size_class == 0)
         return block->span->shelved;
     return (page->kind != KIND_MALLOC && own_cache && cache_holds(own_cache, page, block->slot)) ||
-           (stacks_exist(page->kind, page->size_class) && has_free_key((void *)block->start) &&
-            block_is_stacked(block));
+           (stacks_exist(page->kind, page->size_class) &&
+            (!may_read || has_free_key((void *)block->start)) && block_is_stacked(block));
 }
 
+/* Whether an allocated slot is really free, in a cache. It looks in every thread's stacks, but in
+   only this one's groups. */
+static inline bool block_is_cached(const struct block *block) {
+    return find_in_caches(block, true);
+}
+
+/* The same for a block that the program may have protected, if it can hold a whole page. */
+static inline bool unreadable_block_is_cached(const struct block *block) {
+    return find_in_caches(block, block->size < KILOBYTES(4));
+}
+
+/* Copies a span's bitmap of allocated slots, without those that any thread has cached. The kind is
+   not malloc. The heap is locked or the world stopped. */
+void caches_find_blocks_in_use(const struct span *span, uint64_t *bits);
 /* Visits the cached slots, as masks for a word of their span's bitmaps. The world is stopped. */
 typedef void slot_visitor(const struct span *span, size_t word, uint64_t mask);
 void caches_visit_slots(slot_visitor *visit);

@@ -80,6 +80,11 @@ static ALWAYS_INLINE void *cache_take_spare(struct cache *cache, unsigned kind, 
     return kinds[kind].zeroed ? memset(block, 0, size_classes.of[size_class].size) : block;
 }
 
+/* The same, whether or not the group is empty. `size` is small. */
+static ALWAYS_INLINE void *cache_take_any(struct cache *cache, unsigned kind, size_t size) {
+    return cache_take(cache, kind, size) ?: cache_take_spare(cache, kind, class_for(size));
+}
+
 /* Fills an empty stack of malloc blocks. False when memory is out. */
 bool cache_refill_stack(struct cache *cache, size_t size_class);
 /* Returns part of a full stack to the arenas, or makes one that has no array yet. False when

@@ -104,21 +104,15 @@ static NEVER_INLINE void *resize(void *pointer, size_t size) {
     return cut_off(resized, kind, size, min_size(GC_size(resized), block.size));
 }
 
-static ALWAYS_INLINE void *take_cached(unsigned kind, size_t size) {
-    if (size > LARGEST_SMALL_SIZE)
-        return NULL;
-    return cache_take(fast_cache, kind, size)
-               ?: cache_take_spare(fast_cache, kind, class_for(size));
-}
-
 EXPORT void *GC_realloc(void *pointer, size_t size) {
-    const struct page *page = size - 1 < LARGEST_SMALL_SIZE ? page_of_usual_block(pointer) : NULL;
+    const struct page *page =
+        size && size < LARGEST_SMALL_SIZE ? page_of_usual_block(pointer) : NULL;
     if (!page)
         return resize(pointer, size);
     size_t old_size = page->slot_size;
     if (size_suits_slot(padded(size), old_size))
         return cut_off(pointer, page->kind, size, old_size);
-    void *larger = size >= old_size ? take_cached(page->kind, padded(size)) : NULL;
+    void *larger = size >= old_size ? cache_take_any(fast_cache, page->kind, padded(size)) : NULL;
     if (!larger)
         return resize(pointer, size);
     memcpy(larger, pointer, old_size);
@@ -136,7 +130,7 @@ EXPORT char *GC_strdup(const char *text) {
 
 EXPORT void *GC_base(void *address) {
     struct block block;
-    bool found = heap_find_block((uintptr_t)address, &block) && !block_is_cached(&block);
+    bool found = heap_find_block((uintptr_t)address, &block) && !unreadable_block_is_cached(&block);
     return found ? (void *)block.start : NULL;
 }
 

@@ -29,7 +29,7 @@ static void *take_small(unsigned kind, size_t size, bool zeroed) {
         if (cache->stacks[kind][size_class].first || cache_refill_stack(cache, size_class))
             block = cache_pop(cache, size);
     } else {
-        block = cache_take(cache, kind, size) ?: cache_take_spare(cache, kind, size_class);
+        block = cache_take_any(cache, kind, size);
         if (!block && cache_refill_reserve(cache, kind, size_class))
             block = cache_take_spare(cache, kind, size_class);
     }
@@ -110,7 +110,8 @@ void find_block_at(const void *pointer, const char *caller, struct block *block)
 
 static bool release_to_cache(struct cache *cache, const struct block *block) {
     const struct span *span = block->span;
-    if (span->kind >= BUILT_IN_KINDS)
+    /* A group shows a double free even if the key is gone, which modes that check things want. */
+    if (span->kind != KIND_MALLOC && (span->kind >= BUILT_IN_KINDS || runtime.counts_calls))
         return cache_put(cache, block);
     struct block_stack *stack = &cache->stacks[span->kind][span->size_class];
     if (stack->top == stack->limit && !cache_make_room(cache, span->kind, span->size_class))

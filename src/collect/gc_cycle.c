@@ -1,8 +1,6 @@
 /* The phases of a cycle over GC_* blocks. */
 #include "collect/gc_cycle.h"
 
-#include <string.h>
-
 #include "collect/finalizers.h"
 #include "collect/generations.h"
 #include "collect/pacer.h"
@@ -14,9 +12,14 @@
 #include "mark/stream.h"
 #include "world/changes.h"
 #include "world/roots.h"
+#include "world/world.h"
 
 /* Tables with fewer entries in all are walked in the last slice of the marking. */
 enum { MANY_ENTRIES = 65536 };
+
+/* Stopping a thread, and waiting for the first to answer, take as long as scanning this much. */
+#define THREAD_COST KILOBYTES(64)
+#define STOP_COST KILOBYTES(768)
 
 struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
 
@@ -223,7 +226,9 @@ static bool reclaim(struct marker *marker) {
 
 static bool plan_room(struct marker *marker) {
     (void)marker;
-    pacer_end_gc(gc.finalized_bytes, gc.scanned_bytes ? gc.scanned_bytes : gc.marked_bytes,
+    size_t stopping = world_others() ? STOP_COST + world_others() * THREAD_COST : 0;
+    pacer_end_gc(gc.finalized_bytes,
+                 (gc.scanned_bytes ? gc.scanned_bytes : gc.marked_bytes) + stopping,
                  cycle.interrupted ? slices_allocated_bytes() : 0);
     return true;
 }

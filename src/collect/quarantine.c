@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "alloc/caches.h"
 #include "base/options.h"
 #include "collect/cycle.h"
 #include "collect/finalizers.h"
@@ -80,13 +81,15 @@ static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
 }
 
 static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
-    /* A "pointer-free" block may well point to a malloc block. */
-    if (!is_judged(span)) {
-        span_visit_runs(span, span->allocated, span->guarded ? mark_carefully : mark_like_stack,
-                        marker);
-        return;
-    }
     slot_bits unfreed;
+    if (span->kind == KIND_MALLOC && !is_judged(span))
+        return span_visit_runs(span, span->allocated, mark_carefully, marker);
+    /* A "pointer-free" block may well point to a malloc block. */
+    if (span->kind != KIND_MALLOC) {
+        caches_find_blocks_in_use(span, unfreed);
+        return span_visit_runs(span, unfreed, span->guarded ? mark_carefully : mark_like_stack,
+                               marker);
+    }
     for (size_t word = 0; word < span_words(span); word++)
         unfreed[word] = span->allocated[word] & ~span_quarantined(span)[word];
     /* The marker reads only the written pages of a huge block. */

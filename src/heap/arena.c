@@ -139,12 +139,16 @@ static ALWAYS_INLINE struct span *span_with_room(struct arena *arena, unsigned k
     return head ? &heap.spans[head] : arena_add_span(arena, kind, size_class);
 }
 
+static ALWAYS_INLINE uint64_t free_bits(const struct span *span, size_t word) {
+    return ~span->allocated[word] & low_bits(span->slots - word * 64);
+}
+
 static ALWAYS_INLINE struct slot_group take_group(struct arena *arena, struct span *span,
                                                   size_t most) {
     size_t word = span->first_free_word;
     while (!~span->allocated[word])
         word++;
-    uint64_t mask = ~span->allocated[word] & low_bits(span->slots - word * 64);
+    uint64_t mask = free_bits(span, word);
     size_t count = count_bits(mask);
     if (count > most) {
         mask = lowest_set_bits(mask, most);
@@ -176,7 +180,7 @@ struct span *arena_take_bits(struct arena *arena, unsigned kind, size_t size_cla
         return span;
     }
     for (size_t word = 0; word < span_words(span); word++) {
-        bits[word] = ~span->allocated[word] & low_bits(span->slots - word * 64);
+        bits[word] = free_bits(span, word);
         span->allocated[word] |= bits[word];
     }
     note_taken(arena, span, span->free_slots);

@@ -197,7 +197,8 @@ static inline bool block_is_unreached(const struct block *block) {
     return bitmap_test(span_unreached(block->span), block->slot);
 }
 
-/* The first word of a free malloc slot. It is no pointer, and differs for each address. */
+/* The first word of a slot that the program has freed. It is no pointer, and differs for each
+ * address. */
 static inline uintptr_t free_key(uintptr_t block) {
     return block ^ heap.free_secret;
 }

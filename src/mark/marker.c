@@ -7,13 +7,9 @@
 #include "mark/backlog.h"
 #include "mark/crew.h"
 #include "world/roots.h"
-#include "world/world.h"
 
-/* What takes as long as scanning this much: finding a mapping's written pages, stopping a thread,
-   and waiting for the first to answer. */
+/* Finding a mapping's written pages takes as long as scanning this much. */
 #define MAPPING_COST KILOBYTES(8)
-#define THREAD_COST KILOBYTES(64)
-#define STOP_COST KILOBYTES(768)
 
 /* The spans that have unreached blocks. */
 static struct {
@@ -193,7 +189,6 @@ static void mark_root(void *context, uintptr_t start, uintptr_t end) {
 void mark_roots(struct marker *marker, unsigned scope) {
     roots_visit(scope, mark_root, marker);
     marker->scanned_bytes += roots_maps()->list.count * MAPPING_COST;
-    marker->scanned_bytes += world_others() ? STOP_COST + world_others() * THREAD_COST : 0;
 }
 
 void marker_divert(struct marker *marker, range_visitor *scan) {

@@ -68,6 +68,11 @@ static void take_batch(struct marker *marker, struct batch *batch) {
     }
 }
 
+static void put_back(struct marker *marker, const struct batch *batch) {
+    for (size_t i = 0; i < batch->count; i++)
+        marker_push(marker, batch->pieces[i].start, batch->pieces[i].size);
+}
+
 /* Leaves the plain pieces in the batch. */
 static void scan_specials(struct marker *marker, struct batch *batch) {
     size_t kept = 0;
@@ -127,9 +132,11 @@ void marker_step(struct marker *marker) {
     announce(marker, batch);
     prefetch_upcoming(marker, LAST_CHANCE);
     for (size_t turn = 1; batch->count; turn++) {
+        if (turn > 1 && marker_is_late(marker))
+            return put_back(marker, batch);
         struct batch *next = &marker->batches[turn % 2];
         next->count = 0;
-        if (turn < BATCHES_IN_A_STEP && marker->work.count && !marker_is_late(marker))
+        if (turn < BATCHES_IN_A_STEP && marker->work.count)
             take_batch(marker, next);
         announce(marker, next);
         scan_batch(marker, batch);

@@ -114,6 +114,17 @@ TEST(a_double_gc_free_aborts) {
     CHECK(check_aborts(free_here_and_then_in_a_thread, "double free"));
 }
 
+static void overwrite_between_gc_frees(void) {
+    long *block = GC_malloc(48);
+    GC_free(block);
+    *(volatile long *)block = 0;
+    GC_free(block);
+}
+
+TEST_WITH(under_stress_a_double_gc_free_aborts_whatever_was_written, "CGC_STRESS=1M") {
+    CHECK(check_aborts(overwrite_between_gc_frees, "double free"));
+}
+
 static void free_the_next_slot(void) {
     char *block = GC_malloc(48);
     GC_free(block + GC_size(block));

@@ -1,9 +1,12 @@
 /* Each call in cgc.h keeps its contract. */
 #include "core/blocks.h"
 
+#include <cgc/gc/gc_mark.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void *volatile root;
 
@@ -34,6 +37,46 @@ TEST(base_finds_the_block_from_any_address_in_it) {
     }
     int local;
     CHECK(!GC_base(&local) && !GC_base((void *)&root) && !GC_base(NULL));
+}
+
+TEST(base_does_not_read_a_block_that_may_be_protected) {
+    size_t page = (size_t)getpagesize();
+    char *collected = GC_malloc_atomic(page - 1), *plain = aligned_alloc(page, page);
+    GC_free(GC_malloc_atomic(page - 1));
+    CHECK(mprotect(collected, page, PROT_NONE) == 0 && mprotect(plain, page, PROT_NONE) == 0);
+    CHECK(GC_base(collected + 8) == collected && GC_base(plain + 8) == plain);
+}
+
+static pthread_barrier_t barrier;
+
+/* Its cache is left with slots that dead blocks had. */
+static void *leave_cached_slots(void *unused) {
+    for (int i = 0; i < 100000; i++)
+        root = memset(GC_malloc(200), i % 2 ? STAMP : 1, 200);
+    GC_free(root);
+    root = NULL;
+    scrub_stack();
+    pthread_barrier_wait(&barrier);
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+static void count_block(void *block, size_t size, void *count) {
+    (void)block;
+    *(size_t *)count += size == 208;
+}
+
+TEST(slots_in_another_threads_cache_are_not_enumerated) {
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_t thread = start_thread(leave_cached_slots, NULL);
+    pthread_barrier_wait(&barrier);
+    root = GC_malloc(200);
+    collect();
+    size_t count = 0;
+    GC_enumerate_reachable_objects_inner(count_block, &count);
+    CHECK(count >= 1 && count <= 3); /* the thread's registers may hold one or two */
+    pthread_barrier_wait(&barrier);
+    join_thread(thread);
 }
 
 TEST(an_atomic_block_is_not_scanned) {

@@ -44,6 +44,25 @@ TEST(a_lost_block_is_reclaimed_by_the_second_cycle_that_sees_it) {
     CHECK_LE(lost_blocks_left_after(1), COUNT / 100);
 }
 
+static NOINLINE void leave_lost_blocks_in_freed_ones(void) {
+    enum { HOLDERS = 16, HELD = COUNT / HOLDERS };
+    void **holders[HOLDERS];
+    for (int i = 0; i < HOLDERS; i++) {
+        holders[i] = GC_malloc((1 + HELD) * sizeof(void *));
+        for (int j = 0; j < HELD; j++)
+            holders[i][1 + j] = reveal(lost[i * HELD + j]);
+    }
+    for (int i = 0; i < HOLDERS; i++)
+        GC_free(holders[i]);
+}
+
+TEST(what_a_freed_gc_block_held_is_lost) {
+    cgc_collect_malloc();
+    allocate_twins_without_a_cycle();
+    leave_lost_blocks_in_freed_ones();
+    CHECK_LE(lost_blocks_left_after(2), COUNT / 100);
+}
+
 /* The cycles are automatic, and start while buffers are most of the heap. */
 TEST(a_block_that_only_the_end_of_a_buffer_points_to_outlives_cycles_that_stop_early) {
     enum { BUFFERS = 48, WORDS = 4 * MIB / sizeof(void *) };

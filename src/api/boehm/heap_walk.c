@@ -13,6 +13,8 @@ static struct span *copy_next_span(struct span *span, struct span *copy) {
     span = heap_next_span(span);
     if (span)
         *copy = *span;
+    if (span && span->kind != KIND_MALLOC)
+        caches_find_blocks_in_use(span, copy->allocated);
     if (!boehm.marker)
         heap_unlock_all();
     return span;
@@ -24,7 +26,7 @@ void visit_blocks(uint64_t kind_bits, block_visitor *visit, void *context) {
         for (size_t slot = 0; kind_bits >> copy.kind & 1 && slot < copy.slots; slot++) {
             struct block block = {span_start(span) + slot * copy.slot_size, copy.slot_size, span,
                                   slot};
-            if (bitmap_test(copy.allocated, slot) && !block_is_cached(&block))
+            if (bitmap_test(copy.allocated, slot))
                 visit(&block, context);
         }
     }

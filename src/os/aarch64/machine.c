@@ -45,13 +45,13 @@ uintptr_t scrambling_key(void) {
     return ((const any_word *)saved)[SAVED_STACK_POINTER] ^ stack_pointer;
 }
 
-/* Permission overlays came with ARMv8.9. The register is POR_EL0, with four bits of rights for each
-   of eight keys. */
 OPAQUE void wipe_vector_registers(void) {
     __asm__ volatile(".irp n, 0,1,2,3,4,5,6,7,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
                      "movi v\\n\\().2d, #0\n.endr");
 }
 
+/* Permission overlays came with ARMv8.9. The register is POR_EL0, with four bits of rights for each
+   of eight keys. */
 uint32_t protection_keys_exchange(uint32_t denied) {
     const uint64_t has_overlays = (uint64_t)1 << 63, all_rights = 0x77777777;
     uint64_t rights = all_rights;
