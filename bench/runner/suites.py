@@ -39,7 +39,7 @@ def as_libgc(name: str, build: Path) -> Contender:
 def collector(build: Path) -> Suite:
     names = """short_trees long_trees persistent_map strings hash_table graph lists vectors
         large_blocks interpreter events finalizers weak_links documents puzzles
-        polynomials""".split()
+        polynomials explicit_frees growing_list recent_pages rewriting mailboxes""".split()
     return Suite(
         "collector",
         [
