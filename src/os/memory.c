@@ -49,7 +49,7 @@ int memory_touched_eighths(void *start) {
     errno = saved_errno;
     for (size_t page = 0; known && page < pages; page++)
         touched += resident[page] & 1;
-    return known ? (int)(8 * touched / pages) : -1;
+    return known ? (int)(8 * touched * system_page_size() / HUGE_PAGE_SIZE) : -1;
 }
 
 bool memory_populate(void *start, size_t size) {

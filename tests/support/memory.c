@@ -20,7 +20,8 @@ void *reveal(hidden_pointer hidden) {
 __attribute__((zero_call_used_regs("all")))
 #endif
 /* Binding the call saves the vector registers, which below the scrubbed frames would stay there. */
-__attribute__((constructor)) static void bind_scrubbing(void) {
+__attribute__((constructor)) static void
+bind_scrubbing(void) {
     static void (*volatile scrub)(void) = scrub_stack;
     scrub();
 }
