@@ -16,7 +16,8 @@ __thread struct cache *fast_cache = &no_cache;
 EXPORT extern __thread struct cache *cgc_free_slots __attribute__((alias("fast_cache")));
 _Static_assert(offsetof(struct cache, groups) == 0 && sizeof(struct slot_group) == 32 &&
                    offsetof(struct slot_group, mask) == 0 &&
-                   offsetof(struct slot_group, base) == 8 && CLASS_COUNT == 61 &&
+                   offsetof(struct slot_group, base) == 8 &&
+                   offsetof(struct slot_group, size) == 16 && CLASS_COUNT == 61 &&
                    KIND_ATOMIC == 0 && KIND_NORMAL == 1 && TINY_CLASSES >= 16,
                "programs have the layout of cgc_inline.h compiled in");
 

@@ -105,6 +105,9 @@ EXPORT LINE_ALIGNED void *cgc_new(const cgc_layout *layout) {
     return LIKELY(object) ? object : new_fixed_slowly(layout);
 }
 
+SYNONYM(cgc_new_by_call, cgc_new) __attribute__((malloc));
+_Static_assert(offsetof(cgc_layout, group_offset) == 0, "programs have cgc_inline.h compiled in");
+
 /* With a byte more, so that a slot that points just past the end follows this array. */
 static ALWAYS_INLINE void *new_array(const cgc_layout *layout, size_t count) {
     size_t size =
