@@ -102,11 +102,16 @@ bool cache_advance(struct cache *cache, unsigned kind, size_t size_class) {
     return true;
 }
 
+/* There is no class 0, so the first class has the masks of both. */
+static size_t first_mask(size_t size_class) {
+    return size_class == 1 ? 0 : size_class + EXTRA_MASKS * min_size(size_class, TINY_CLASSES);
+}
+
 /* Needs the arena's lock. */
 static bool fill_reserve(struct cache *cache, struct arena *arena, unsigned kind,
                          size_t size_class) {
     struct slot_reserve *reserve = &cache->reserves[kind][size_class];
-    reserve->masks = cache->reserved_masks[kind] + FIRST_MASK(size_class);
+    reserve->masks = cache->reserved_masks[kind] + first_mask(size_class);
     const struct span *span =
         arena_take_bits(arena, kind, size_class, refill_count(cache, size_class), reserve->masks);
     if (!span)

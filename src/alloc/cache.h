@@ -17,9 +17,14 @@ struct block_stack {
     bool has_long_array;
 };
 
-/* Up to this size the number of a class is its size in granules. Below it a span has several
- * groups. */
+/* Up to this size the number of a class is its size in granules. */
 enum { TINY_CLASSES = 16, TINY_SIZE = TINY_CLASSES * GRANULE };
+/* A span has SLOT_WORDS groups in the first class, at most half as many in the other classes below
+   TINY_SIZE, and one in the rest. */
+enum {
+    EXTRA_MASKS = SLOT_WORDS / 2 - 1,
+    MASKS_OF_A_KIND = CLASS_COUNT + TINY_CLASSES * EXTRA_MASKS
+};
 
 /* The slots of one span that were taken under one lock, and are not yet in the group. For most
    kinds they still have their old contents. */
@@ -29,14 +34,6 @@ struct slot_reserve {
     uint64_t *masks;              /* as in the span's bitmaps */
     uint32_t words;               /* a bit for each of them that is not 0 */
 };
-
-/* Where a class's masks start among those of a kind. The first class has SLOT_WORDS, the other tiny
-   ones at most half as many, and the rest one. */
-#define FIRST_MASK(size_class) \
-    ((size_class) == 1         \
-         ? 0                   \
-         : (size_class) +      \
-               (SLOT_WORDS / 2 - 1) * ((size_class) < TINY_CLASSES ? (size_class) : TINY_CLASSES))
 
 /* The fast paths write to the first half of an entry of 32 bytes. A processor holds up a load that
    has the same offset in its page as a recent store, so the globals that they read lie in a second
@@ -52,7 +49,7 @@ struct cache {
     /* All of malloc's slots, and the blocks of other kinds that the program has freed. */
     struct block_stack stacks[BUILT_IN_KINDS][CLASS_COUNT];
     struct slot_reserve reserves[KIND_LIMIT][CLASS_COUNT];
-    uint64_t reserved_masks[KIND_LIMIT][FIRST_MASK(+CLASS_COUNT)];
+    uint64_t reserved_masks[KIND_LIMIT][MASKS_OF_A_KIND];
     uint32_t kinds_used; /* a bit for each row of `groups` and `stacks` */
     uint8_t refills[CLASS_COUNT];
     struct arena *arena;

@@ -19,6 +19,7 @@ void cache_close(struct cache *cache);
 /* The cache for a `free`; NULL if it is better done without. */
 struct cache *cache_for_freeing(void);
 
+/* Searches every thread's stacks for a small block. */
 bool block_is_stacked(const struct block *block);
 
 static ALWAYS_INLINE bool find_in_caches(const struct block *block, bool may_read) {

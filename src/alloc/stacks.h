@@ -103,6 +103,7 @@ size_t first_capacity(size_t size_class);
 static inline void **stack_bottom(const struct block_stack *stack) {
     return stack->limit - stack->capacity;
 }
+
 /* Malloc's are the last row, and the only one unless the thread has used another kind. */
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name being declared
 #define FOR_EACH_STACK(stack, cache)                                                         \
