@@ -12,14 +12,9 @@
 #include "mark/stream.h"
 #include "world/changes.h"
 #include "world/roots.h"
-#include "world/world.h"
 
 /* Tables with fewer entries in all are walked in the last slice of the marking. */
 enum { MANY_ENTRIES = 65536 };
-
-/* Stopping a thread, and waiting for the first to answer, take as long as scanning this much. */
-#define THREAD_COST KILOBYTES(64)
-#define STOP_COST KILOBYTES(768)
 
 struct gc_client gc_client = {.root_scope = ROOTS_ORDINARY};
 
@@ -226,9 +221,7 @@ static bool reclaim(struct marker *marker) {
 
 static bool plan_room(struct marker *marker) {
     (void)marker;
-    size_t stopping = world_others() ? STOP_COST + world_others() * THREAD_COST : 0;
-    pacer_end_gc(gc.finalized_bytes,
-                 (gc.scanned_bytes ? gc.scanned_bytes : gc.marked_bytes) + stopping,
+    pacer_end_gc(gc.finalized_bytes, gc.scanned_bytes ? gc.scanned_bytes : gc.marked_bytes,
                  cycle.interrupted ? slices_allocated_bytes() : 0);
     return true;
 }

@@ -10,6 +10,7 @@
 #include "heap/page_runs.h"
 #include "heap/usage.h"
 #include "os/proc.h"
+#include "world/world.h"
 
 /* Room, in percent of the work of a cycle. One that holds up many threads may buy more. */
 enum { LEAST_PERCENT = 30, MOST_PERCENT = 75, MOST_THREADED_PERCENT = 130 };
@@ -30,6 +31,9 @@ enum { MOST_MINORS = 24, MOST_FULLS_OWED = 15 };
 #define LEAST_MALLOC_GROWTH MEGABYTES(64)
 /* Arenas report their counts in steps of about this. */
 #define LEAST_GAP KILOBYTES(32)
+/* Stopping a thread, and waiting for the first to answer, take as long as scanning this much. */
+#define THREAD_COST KILOBYTES(64)
+#define STOP_COST KILOBYTES(768)
 #define AUDIT_INTERVAL KILOBYTES(256)
 
 static struct {
@@ -160,6 +164,7 @@ static size_t next_limit(size_t live, size_t growth) {
 
 static void begin_period(size_t live, size_t reached_bytes, size_t scanned_bytes,
                          uint64_t cost_ns) {
+    scanned_bytes += world_others() ? STOP_COST + world_others() * THREAD_COST : 0;
     /* Pointer-free blocks cost less to mark, so they buy less room. */
     size_t work = max_size(scanned_bytes, (scanned_bytes + 3 * reached_bytes) / 4);
     /* Large ones cost next to nothing, so they need not buy any unless the timing agrees. */
