@@ -70,7 +70,7 @@ static ALWAYS_INLINE void zero_lines(void *start, size_t size) {
 /* The builtin asks only to read on baseline x86-64, though every processor accepts this. */
 static inline void prefetch_for_writing(const void *address) {
 #ifdef __x86_64__
-    __asm__ volatile("prefetchw %a0" : : "p"(address));
+    __asm__ volatile("prefetchw %0" : : "m"(*(const char *)address));
 #else
     __builtin_prefetch(address, 1);
 #endif
