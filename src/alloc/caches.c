@@ -168,8 +168,9 @@ static void clear_grouped(const struct cache *cache, const struct span *span, ui
 
 void caches_find_blocks_in_use(const struct span *span, uint64_t *bits) {
     memcpy(bits, span->allocated, sizeof(slot_bits));
-    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache && span->size_class;
-         cache = cache->next) {
+    if (span->kind == KIND_MALLOC || !span->size_class)
+        return;
+    for (struct cache *cache = LOAD_ACQUIRE(caches.first); cache; cache = cache->next) {
         clear_grouped(cache, span, bits);
         if (stacks_exist(span->kind, span->size_class))
             clear_stacked(&cache->stacks[span->kind][span->size_class], span, bits);

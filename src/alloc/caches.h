@@ -42,8 +42,8 @@ static inline bool unreadable_block_is_cached(const struct block *block) {
     return find_in_caches(block, block->size < KILOBYTES(4));
 }
 
-/* Copies a span's bitmap of allocated slots, without those that any thread has cached. The kind is
-   not malloc. The heap is locked or the world stopped. */
+/* Copies a span's bitmap of allocated slots, without the GC_* ones that any thread has cached.
+   Malloc's stay in. The heap is locked or the world stopped. */
 void caches_find_blocks_in_use(const struct span *span, uint64_t *bits);
 /* Visits the cached slots, as masks for a word of their span's bitmaps. The world is stopped. */
 typedef void slot_visitor(const struct span *span, size_t word, uint64_t mask);

@@ -82,10 +82,8 @@ static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
 
 static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
     slot_bits unfreed;
-    if (span->kind == KIND_MALLOC && !is_judged(span))
-        return span_visit_runs(span, span->allocated, mark_carefully, marker);
     /* A "pointer-free" block may well point to a malloc block. */
-    if (span->kind != KIND_MALLOC) {
+    if (!is_judged(span)) {
         caches_find_blocks_in_use(span, unfreed);
         return span_visit_runs(span, unfreed, span->guarded ? mark_carefully : mark_like_stack,
                                marker);

@@ -105,10 +105,7 @@ static void queue_marked_blocks(struct marker *marker, struct span *span) {
         return;
     slot_bits marked;
     bool has_keys = span->kind == KIND_MALLOC && span->size_class && !span->guarded;
-    if (span->kind == KIND_MALLOC)
-        memcpy(marked, span->allocated, sizeof marked);
-    else
-        caches_find_blocks_in_use(span, marked);
+    caches_find_blocks_in_use(span, marked);
     for (size_t word = 0; word < span_words(span); word++) {
         marked[word] &= span_reached(span, word);
         for (uint64_t bits = has_keys ? marked[word] : 0; bits; bits &= bits - 1) {

@@ -198,7 +198,7 @@ static inline bool block_is_unreached(const struct block *block) {
 }
 
 /* The first word of a slot that the program has freed. It is no pointer, and differs for each
- * address. */
+   address. */
 static inline uintptr_t free_key(uintptr_t block) {
     return block ^ heap.free_secret;
 }

@@ -26,13 +26,19 @@ bool large_has_size(const struct span *span, size_t size) {
            is_padded(span->kind, size) == span->padded;
 }
 
-/* Pages that their last owner hardly touched are dropped, since zeroing would make them resident.
-   One huge page's worth stands for each stretch. */
+/* One huge page's worth from the middle stands for the rest. */
+static bool seems_untouched(uintptr_t start, size_t size) {
+    if (size < 2 * HUGE_PAGE_SIZE)
+        return false;
+    uintptr_t sample = align_down(start + (size - HUGE_PAGE_SIZE) / 2, system_page_size());
+    return memory_touched_eighths((void *)sample) == 0;
+}
+
+/* Pages that their last owner hardly touched are dropped: zeroing would make them resident. */
 static void zero_sparse_range(struct range stale) {
     for (uintptr_t at = stale.start, end; at < stale.end; at = end) {
         end = min_size(at + SAMPLED_STRETCH, stale.end);
-        uintptr_t sample = align_down(at + (end - at - HUGE_PAGE_SIZE) / 2, system_page_size());
-        if (end - at >= 2 * HUGE_PAGE_SIZE && memory_touched_eighths((void *)sample) == 0)
+        if (seems_untouched(at, end - at))
             memory_zero_by_discarding((void *)at, end - at);
         else
             memset((void *)at, 0, end - at);
@@ -45,7 +51,7 @@ static void zero_and_unlock(unsigned kind, struct range stale, bool zeroed) {
     if (!locked)
         lock_release(&page_lock);
     huge_pages_fault_in();
-    if (zeroed && kind == KIND_MALLOC && stale.end - stale.start >= 2 * HUGE_PAGE_SIZE)
+    if (zeroed && kind == KIND_MALLOC)
         zero_sparse_range(stale);
     else if (zeroed)
         memset((void *)stale.start, 0, stale.end - stale.start);

@@ -11,10 +11,10 @@ static struct span *copy_next_span(struct span *span, struct span *copy) {
     if (!boehm.marker)
         heap_lock_all();
     span = heap_next_span(span);
-    if (span)
+    if (span) {
         *copy = *span;
-    if (span && span->kind != KIND_MALLOC)
         caches_find_blocks_in_use(span, copy->allocated);
+    }
     if (!boehm.marker)
         heap_unlock_all();
     return span;
