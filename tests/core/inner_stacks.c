@@ -174,8 +174,6 @@ TEST(a_thread_is_stopped_on_a_coroutine) {
 /* Deeper than the frames of the collector and of its signal, which would overwrite the pointer. */
 static NOINLINE hidden_pointer leave_pointer_far_below(void) {
     void *volatile far[STACK_WORDS];
-    /* A refill may leave the address of its first slot in a vector register. */
-    new_block(BLOCK_SIZE);
     hidden_pointer block = new_block_in(far);
     scrub_stack();
     keep_alive((void *)far);

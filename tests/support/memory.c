@@ -19,16 +19,15 @@ void *reveal(hidden_pointer hidden) {
 #if __has_attribute(zero_call_used_regs)
 __attribute__((zero_call_used_regs("all")))
 #endif
-/* Binding the call saves the vector registers, which below the scrubbed frames would stay there. */
-__attribute__((constructor)) static void
-bind_scrubbing(void) {
-    static void (*volatile scrub)(void) = scrub_stack;
-    scrub();
-}
-
 void scrub_stack(void) {
     char dead_frames[32 * KIB];
     explicit_bzero(dead_frames, sizeof dead_frames);
+}
+
+/* Binding its call saves the vector registers, which below the scrubbed frames would stay there. */
+__attribute__((constructor)) static void bind_scrubbing(void) {
+    static void (*volatile scrub)(void) = scrub_stack;
+    scrub();
 }
 
 bool is_filled(const void *block, int byte, size_t size) {
