@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "heap/page_runs.h"
 
-#define MOST_FOR_ONE MEGABYTES(8)
+#define MOST_FOR_ONE MEGABYTES(16)
 #define MOST_FOR_ALL MEGABYTES(64)
 #define LEAST_RECALLING_GROWTH MEGABYTES(1)
 

@@ -67,7 +67,9 @@ static ALWAYS_INLINE void prefetch_bytes(uintptr_t start, size_t size) {
     }
 }
 
-static ALWAYS_INLINE void prefetch_slots(struct slot_group group) {
+static ALWAYS_INLINE void prefetch_slots(const struct slot_reserve *reserve,
+                                         const struct size_class *class) {
+    struct slot_group group = next_stretch(reserve, class);
     size_t first = lowest_bit(group.mask), size = group.size;
     if (size <= LARGEST_FETCHED_WITH_NEIGHBOURS)
         return prefetch_bytes(group.base + first * size,
@@ -96,7 +98,7 @@ bool cache_advance(struct cache *cache, unsigned kind, size_t size_class) {
     STORE_RELEASE(*mask, rest);
     STORE_RELEASE(reserve->words, reserve->words & (reserve->words - !rest));
     if (reserve->words)
-        prefetch_slots(next_stretch(reserve, class));
+        prefetch_slots(reserve, class);
     else
         prefetch_bytes(reserve->next_start, 64 * (size_t) class->size);
     return true;

@@ -197,9 +197,8 @@ static void visit_groups(slot_visitor *visit, const struct cache *cache, unsigne
 
 static void visit_shelves(slot_visitor *visit, const struct shelves *shelves) {
     for (size_t pages = 0; shelves->room && pages < SHELF_COUNT; pages++)
-        for (size_t i = 0; i < SHELF_LENGTH; i++)
-            if (shelves->blocks[pages][i])
-                visit_slots(visit, (uintptr_t)shelves->blocks[pages][i], 1);
+        for (size_t page = shelves->first[pages]; page; page = heap.spans[page].next)
+            visit(&heap.spans[page], 0, 1);
 }
 
 void caches_visit_slots(slot_visitor *visit) {

@@ -1,61 +1,51 @@
-/* A shelved block stays allocated, with a flag in its span. Nothing is written into it. */
+/* Decides what the shelves keep. */
 #include "alloc/shelves.h"
 
 #include <string.h>
 
-#include "heap/large.h"
-
-_Static_assert(SHELF_COUNT *HEAP_PAGE_SIZE <= PADDED_SIZE, "no shelved block is padded");
-
-static void *take_from(struct shelves *shelves, size_t pages) {
-    size_t count = --shelves->counts[pages];
-    void *block = shelves->blocks[pages][count];
-    shelves->stocked ^= (uint32_t)(count == 0) << pages;
-    shelves->bytes -= pages << HEAP_PAGE_SHIFT;
-    HOLD_POINTER(block);
-    shelves->blocks[pages][count] = NULL;
-    span_at((uintptr_t)block)->shelved = false;
-    return block;
+void shelves_note_miss(struct shelves *shelves, struct allowance *allowance, size_t size) {
+    size_t pages = large_pages(KIND_MALLOC, size), end = last_fitting(pages);
+    size_t shelf = bitmap_find(shelves->turned_away, pages, end, true);
+    if (shelf < end && allowance_draw(allowance, pages << HEAP_PAGE_SHIFT))
+        shelves->room += pages << HEAP_PAGE_SHIFT;
+    for (; shelf < end; shelf = bitmap_find(shelves->turned_away, shelf, end, true)) {
+        bitmap_set(shelves->wanted, shelf);
+        bitmap_clear(shelves->turned_away, shelf);
+    }
 }
 
-void *shelves_take(struct shelves *shelves, struct allowance *allowance, size_t size) {
-    size_t pages = whole_pages(size);
-    if (pages >= SHELF_COUNT)
-        return NULL;
-    uint32_t fitting = (uint32_t)(low_bits(1 + (pages + 1) / 4) << pages);
-    if (shelves->stocked & fitting)
-        return take_from(shelves, lowest_bit(shelves->stocked & fitting));
-    size_t bytes = pages << HEAP_PAGE_SHIFT;
-    if (shelves->turned_away & fitting && allowance_draw(allowance, bytes))
-        shelves->room += bytes;
-    shelves->wanted |= shelves->turned_away & fitting;
-    shelves->turned_away &= ~fitting;
-    return NULL;
-}
-
-/* The shelves take turns, so that sizes that are no longer wanted do not stay. */
-static void clear_one(struct shelves *shelves) {
-    uint32_t later = shelves->stocked & ~(uint32_t)low_bits(shelves->last_cleared + 1);
-    unsigned pages = shelves->last_cleared = lowest_bit(later ? later : shelves->stocked);
-    shelves->turned_away |= 1U << pages;
-    void *block = take_from(shelves, pages);
+static void free_first(struct shelves *shelves, size_t pages) {
+    void *block = shelf_pop(shelves, pages);
     large_free(span_at((uintptr_t)block), block);
 }
 
+/* The shelves take turns, so that sizes that are no longer wanted do not stay. */
+static NEVER_INLINE void make_room(struct shelves *shelves, size_t bytes) {
+    while (shelves->bytes + bytes > shelves->room) {
+        size_t pages = bitmap_find(shelves->stocked, shelves->last_cleared + 1, SHELF_COUNT, true);
+        shelves->last_cleared = pages % SHELF_COUNT;
+        if (pages < SHELF_COUNT) {
+            bitmap_set(shelves->turned_away, pages);
+            free_first(shelves, pages);
+        }
+    }
+}
+
 bool shelves_put(struct shelves *shelves, struct span *span, void *block) {
-    size_t pages = span->pages;
-    if (pages >= SHELF_COUNT || shelves->counts[pages] == SHELF_LENGTH)
+    size_t pages = span->pages, size = span->slot_size;
+    if (pages >= SHELF_COUNT)
         return false;
-    if (span->slot_size > shelves->room || !(shelves->wanted >> pages & 1)) {
-        shelves->turned_away |= 1U << pages;
+    if (UNLIKELY(size > shelves->room || !bitmap_test(shelves->wanted, pages))) {
+        bitmap_set(shelves->turned_away, pages);
         return false;
     }
-    while (shelves->bytes + span->slot_size > shelves->room)
-        clear_one(shelves);
-    shelves->bytes += span->slot_size;
-    shelves->stocked |= 1U << pages;
+    if (UNLIKELY(shelves->bytes + size > shelves->room))
+        make_room(shelves, size);
+    shelves->bytes += size;
+    bitmap_set(shelves->stocked, pages);
     span->shelved = true;
-    shelves->blocks[pages][shelves->counts[pages]++] = block;
+    span->next = shelves->first[pages];
+    STORE_RELEASE(shelves->first[pages], (uint32_t)span_page(span));
     HOLD_POINTER(block);
     return true;
 }
@@ -65,15 +55,9 @@ void shelves_flush(struct shelves *shelves, struct allowance *allowance) {
     size_t room = shelves->room;
     if (!room)
         return;
-    for (size_t pages = 0; pages < SHELF_COUNT; pages++) {
-        for (size_t i = 0; i < SHELF_LENGTH; i++) {
-            void *block = shelves->blocks[pages][i];
-            HOLD_POINTER(block);
-            shelves->blocks[pages][i] = NULL;
-            if (block)
-                large_free(span_at((uintptr_t)block), block);
-        }
-    }
-    memset(shelves, 0, offsetof(struct shelves, blocks));
+    for (size_t pages = 0; pages < SHELF_COUNT; pages++)
+        while (shelves->first[pages])
+            free_first(shelves, pages);
+    memset(shelves, 0, offsetof(struct shelves, first));
     allowance_repay(allowance, room);
 }

@@ -35,10 +35,9 @@ static ALWAYS_INLINE void *cached_block(size_t size) {
 /* False if the stack is full or the block looks free already. */
 static ALWAYS_INLINE bool stack_push(struct block_stack *stack, void *block) {
     void **top = stack->top;
-    uintptr_t key = free_key((uintptr_t)block);
-    if (UNLIKELY(top == stack->limit) || UNLIKELY(*(any_word *)block == key))
+    if (UNLIKELY(top == stack->limit) || has_free_key(block))
         return false;
-    *(any_word *)block = key;
+    *(any_word *)block = free_key((uintptr_t)block);
     *top = stack->first;
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     stack->top = top + 1;

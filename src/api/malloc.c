@@ -53,6 +53,25 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
     }
 }
 
+/* The span of a large malloc block that is in use, where nothing watches the calls; else NULL. */
+static ALWAYS_INLINE struct span *span_of_usual_large_block(const void *pointer) {
+    if (!heap_contains((uintptr_t)pointer) || (uintptr_t)pointer % HEAP_PAGE_SIZE)
+        return NULL;
+    struct span *span = &heap.spans[((uintptr_t)pointer - heap.start) >> HEAP_PAGE_SHIFT];
+    bool is_usual = span->pages && span->kind == KIND_MALLOC && !span->size_class &&
+                    !span->shelved && !span->has_verdicts && fast_cache->in_use &&
+                    options.mode != MODE_PROTECT;
+    return is_usual ? span : NULL;
+}
+
+static NEVER_INLINE void free_large(void *pointer) {
+    struct span *span = span_of_usual_large_block(pointer);
+    if (UNLIKELY(!span))
+        free_with_checks(pointer);
+    else if (!shelves_put(&fast_cache->shelves, span, pointer))
+        large_free(span, pointer);
+}
+
 /* The usual reason for the slow path is a full stack. */
 static NEVER_INLINE void free_after_making_room(void *pointer, const struct page *page) {
     struct cache *cache = fast_cache;
@@ -89,16 +108,19 @@ static NEVER_INLINE void *realloc_slowly(void *pointer, size_t size) {
 
 /* A buffer that grows a little at a time mostly stays within its pages. */
 static NEVER_INLINE void *realloc_large(void *pointer, size_t size) {
-    const struct span *span =
-        heap_contains((uintptr_t)pointer) ? span_at((uintptr_t)pointer) : NULL;
-    bool is_plain = span && span_start(span) == (uintptr_t)pointer && span->kind == KIND_MALLOC &&
-                    !span->size_class && !span->shelved && !span->has_verdicts &&
-                    fast_cache->in_use && options.mode != MODE_PROTECT;
-    return is_plain && large_has_size(span, size) ? pointer : realloc_slowly(pointer, size);
+    const struct span *span = span_of_usual_large_block(pointer);
+    return span && large_has_size(span, size) ? pointer : realloc_slowly(pointer, size);
+}
+
+static NEVER_INLINE void *malloc_large(size_t size) {
+    void *block = large_blocks_are_scrubbed() ? NULL : shelves_take(&fast_cache->shelves, size);
+    return block ? block : malloc_slowly(size, GRANULE, false);
 }
 
 static ALWAYS_INLINE void *malloc_inline(size_t size) {
-    void *block = cached_block(size);
+    if (UNLIKELY(size > LARGEST_SMALL_SIZE))
+        return malloc_large(size);
+    void *block = cache_pop(fast_cache, size);
     return LIKELY(block) ? block : malloc_slowly(size, GRANULE, false);
 }
 
@@ -107,7 +129,7 @@ static ALWAYS_INLINE void free_inline(void *pointer) {
     const struct page *page = page_of_small_block(pointer);
     if (UNLIKELY(!page)) {
         if (pointer)
-            free_with_checks(pointer);
+            free_large(pointer);
     } else if (UNLIKELY(!stack_push(stack_for(cache, page), pointer))) {
         free_small_slowly(pointer, page);
     }

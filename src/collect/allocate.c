@@ -40,11 +40,13 @@ static void *take_small(unsigned kind, size_t size, bool zeroed) {
 }
 
 static void *take_shelved(struct cache *cache, size_t size, bool zeroed) {
-    void *block = shelves_take(&cache->shelves, &cache->allowance, size);
-    if (!block)
+    void *block = shelves_take(&cache->shelves, size);
+    if (!block) {
+        shelves_note_miss(&cache->shelves, &cache->allowance, size);
         cache_note_miss(cache);
-    else if (zeroed)
+    } else if (zeroed) {
         memset(block, 0, span_at((uintptr_t)block)->slot_size);
+    }
     return block;
 }
 
@@ -56,8 +58,7 @@ static bool uses_shelves(unsigned kind) {
 static void *take(unsigned kind, size_t size, size_t alignment, bool zeroed) {
     if (size <= LARGEST_SMALL_SIZE)
         return take_small(kind, size, zeroed);
-    /* Old contents matter only once a cycle has reclaimed something; see cache_start_scrubbing. */
-    zeroed |= kinds[kind].zeroed || (kind == KIND_MALLOC && totals.reclaimed[POOL_MALLOC]);
+    zeroed |= kinds[kind].zeroed || (kind == KIND_MALLOC && large_blocks_are_scrubbed());
     bool may_be_shelved = alignment <= HEAP_PAGE_SIZE && uses_shelves(kind);
     void *block = may_be_shelved ? take_shelved(own_cache, size, zeroed) : NULL;
     return block ? block : large_allocate(kind, size, alignment, zeroed, kind != KIND_MALLOC);

@@ -2,7 +2,13 @@
 #ifndef CGC_COLLECT_ALLOCATE_H
 #define CGC_COLLECT_ALLOCATE_H
 
+#include "collect/totals.h"
 #include "heap/heap.h"
+
+/* Old contents matter only once a cycle has reclaimed something; see cache_start_scrubbing. */
+static inline bool large_blocks_are_scrubbed(void) {
+    return LOAD_RELAXED(totals.reclaimed[POOL_MALLOC]);
+}
 
 /* The size to ask for, to get a block that is aligned to a power of two. A span starts on a page,
    so its slots are as aligned as their size. */

@@ -18,7 +18,8 @@ START_UP void heap_init(void) {
     heap.verdicts = region_start(REGION_VERDICTS);
     /* The top bits keep a key from looking like a pointer, even a tagged one. */
     uintptr_t random = heap.start ^ (uintptr_t)__builtin_frame_address(0);
-    heap.free_secret = random * 0x9e3779b97f4a7c15 | (uintptr_t)0x8001 << 47;
+    heap.free_secret =
+        random * 0x9e3779b97f4a7c15 >> 8 | (uintptr_t)KEY_TOP_BYTE << 56 | (uintptr_t)1 << 47;
     size_classes_init();
 }
 

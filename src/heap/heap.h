@@ -35,7 +35,7 @@ struct page {
 
 struct span {
     _Alignas(64) uint32_t pages; /* 0 unless a span starts here */
-    uint32_t next, previous;     /* among its arena's spans with free slots */
+    uint32_t next, previous;     /* among its arena's spans with free slots, or on a shelf */
     uint16_t slots, free_slots;
     uint8_t kind, size_class, arena;
     uint8_t first_free_word; /* no slot is free before it */
@@ -203,8 +203,13 @@ static inline uintptr_t free_key(uintptr_t block) {
     return block ^ heap.free_secret;
 }
 
-static inline bool has_free_key(const void *block) {
-    return *(const any_word *)block == free_key((uintptr_t)block);
+/* Every key ends in this byte, which no text has and few numbers do. */
+enum { KEY_TOP_BYTE = 0xf9 };
+
+/* The byte first: reading a word just after a part of it was written stalls the processor. */
+static ALWAYS_INLINE bool has_free_key(const void *block) {
+    return UNLIKELY(((const volatile uint8_t *)block)[sizeof(any_word) - 1] == KEY_TOP_BYTE) &&
+           *(const any_word *)block == free_key((uintptr_t)block);
 }
 
 /* The spans in address order, starting from NULL. The heap must be locked or the world stopped;

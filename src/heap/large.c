@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/options.h"
 #include "heap/huge_pages.h"
 #include "heap/page_runs.h"
 #include "heap/span.h"
@@ -13,17 +12,9 @@
 
 #define SAMPLED_STRETCH MEGABYTES(16)
 
-static bool is_padded(unsigned kind, size_t size) {
-    return kind == KIND_MALLOC && size >= PADDED_SIZE && options.mode == MODE_COLLECT;
-}
-
-static size_t pages_for(unsigned kind, size_t size) {
-    return whole_pages(size + (is_padded(kind, size) ? GRANULE : 0));
-}
-
 bool large_has_size(const struct span *span, size_t size) {
-    return size <= span->slot_size && pages_for(span->kind, size) == span->pages &&
-           is_padded(span->kind, size) == span->padded;
+    return size <= span->slot_size && large_pages(span->kind, size) == span->pages &&
+           large_is_padded(span->kind, size) == span->padded;
 }
 
 /* One huge page's worth from the middle stands for the rest. */
@@ -60,7 +51,7 @@ static void zero_and_unlock(unsigned kind, struct range stale, bool zeroed) {
 }
 
 void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, bool dense) {
-    size_t pages = pages_for(kind, size);
+    size_t pages = large_pages(kind, size);
     struct range stale = {0, 0};
     void *block = NULL;
     lock_acquire(&page_lock);
@@ -69,7 +60,7 @@ void *large_allocate(unsigned kind, size_t size, size_t alignment, bool zeroed, 
         struct span *span = span_create(first, pages, kind, 0, 0);
         span->allocated[0] = 1;
         span->free_slots = 0;
-        span->padded = is_padded(kind, size);
+        span->padded = large_is_padded(kind, size);
         usage_add(span_pool(span), (ptrdiff_t)span->slot_size);
         block = (void *)page_start(first);
     }
@@ -84,10 +75,10 @@ static bool is_being_sought(const struct span *span) {
 }
 
 bool large_resize(struct span *span, size_t size, bool zeroed) {
-    size_t pages = pages_for(span->kind, size), old_pages = span->pages, old_size = span->slot_size;
+    size_t pages = large_pages(span->kind, size), old_pages = span->pages, old_size = span->slot_size;
     struct range stale = {0, 0};
     if (pages <= old_pages)
-        span->padded = is_padded(span->kind, size);
+        span->padded = large_is_padded(span->kind, size);
     if (pages == old_pages)
         return true;
     lock_acquire(&page_lock);
@@ -98,7 +89,7 @@ bool large_resize(struct span *span, size_t size, bool zeroed) {
                page_runs_take_at(span_page(span) + old_pages, pages - old_pages, &stale)) {
         span->pages = (uint32_t)pages;
         span->slot_size = pages << HEAP_PAGE_SHIFT;
-        span->padded = is_padded(span->kind, size);
+        span->padded = large_is_padded(span->kind, size);
         span_describe(span, old_pages);
     }
     usage_add(span_pool(span), (ptrdiff_t)(span->slot_size - old_size));

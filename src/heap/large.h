@@ -2,6 +2,7 @@
 #ifndef CGC_HEAP_LARGE_H
 #define CGC_HEAP_LARGE_H
 
+#include "base/options.h"
 #include "heap/heap.h"
 
 /* Far beyond any heap, and small enough that sums of sizes cannot overflow. */
@@ -17,6 +18,14 @@ static inline size_t usable_size(const struct block *block) {
 
 static inline size_t whole_pages(size_t size) {
     return align_up(max_size(size, 1), HEAP_PAGE_SIZE) >> HEAP_PAGE_SHIFT;
+}
+
+static inline bool large_is_padded(unsigned kind, size_t size) {
+    return (kind == KIND_MALLOC) & (size >= PADDED_SIZE) & (options.mode == MODE_COLLECT);
+}
+
+static inline size_t large_pages(unsigned kind, size_t size) {
+    return whole_pages(size + (large_is_padded(kind, size) ? GRANULE : 0));
 }
 
 /* Whether resizing the block to a large size would change nothing. */
