@@ -9,6 +9,7 @@
 #include "collect/sweep.h"
 #include "collect/weak_links.h"
 #include "heap/page_runs.h"
+#include "mark/crew.h"
 #include "mark/stream.h"
 #include "world/changes.h"
 #include "world/roots.h"
@@ -52,6 +53,7 @@ static bool begin(struct marker *marker) {
     }
     if (gc.minor)
         marker_start_narrowing();
+    crew_alert(marker, gc.minor);
     stable_pages_find(gc.minor);
     call(gc_client.before_marking, marker);
     return true;

@@ -21,23 +21,13 @@ void cycle_skip_the_rest(void) {
         cycle.next++;
 }
 
-/* Each step of a walk depends on the last, and the processor does not fetch far enough ahead. */
-static void prefetch_entries(size_t page) {
-    __builtin_prefetch(&heap.spans[page]);
-    __builtin_prefetch(heap.spans[page].allocated);
-    __builtin_prefetch(heap.spans[page].allocated + 8);
-    __builtin_prefetch(heap.unreached[page]);
-    __builtin_prefetch(heap.unreached[page] + 8);
-    __builtin_prefetch(heap.old[page]);
-}
-
 bool walk_spans(struct marker *marker, span_visitor *visit) {
     size_t visited = 0;
     for (struct span *span; (span = heap_span_from(cycle.next_page));) {
         if (++visited % SPANS_BETWEEN_DEADLINE_CHECKS == 0 && marker_is_late(marker))
             return false;
         cycle.next_page = span_page(span) + span->pages;
-        prefetch_entries(cycle.next_page + PAGES_AHEAD);
+        span_prefetch_entries(cycle.next_page + PAGES_AHEAD);
         visit(marker, span);
     }
     cycle.next_page = 0;

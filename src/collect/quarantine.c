@@ -80,6 +80,10 @@ static void mark_unaligned(void *marker, uintptr_t start, uintptr_t end) {
         mark_word(marker, unaligned_word_at(start));
 }
 
+static uint64_t unfreed_slots(const struct span *span, size_t word) {
+    return span->allocated[word] & ~span_quarantined(span)[word];
+}
+
 static void mark_from_unfreed_blocks(struct marker *marker, const struct span *span) {
     slot_bits unfreed;
     /* A "pointer-free" block may well point to a malloc block. */
@@ -88,13 +92,11 @@ static void mark_from_unfreed_blocks(struct marker *marker, const struct span *s
         return span_visit_runs(span, unfreed, span->guarded ? mark_carefully : mark_like_stack,
                                marker);
     }
-    for (size_t word = 0; word < span_words(span); word++)
-        unfreed[word] = span->allocated[word] & ~span_quarantined(span)[word];
     /* The marker reads only the written pages of a huge block. */
     if (is_discarded(span))
-        mark_slot_contents(marker, span, unfreed);
+        mark_slot_contents(marker, span, &(uint64_t){unfreed_slots(span, 0)});
     else
-        stream_slots(marker, span, unfreed);
+        stream_slots(marker, span, unfreed_slots);
 }
 
 static void wipe(void *unused, uintptr_t start, uintptr_t end) {

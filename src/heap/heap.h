@@ -157,6 +157,16 @@ static inline uint64_t *span_old(const struct span *span) {
     return heap.old[span_page(span)];
 }
 
+/* Each step of a walk depends on the last, and the processor does not fetch far enough ahead. */
+static ALWAYS_INLINE void span_prefetch_entries(size_t page) {
+    __builtin_prefetch(&heap.spans[page]);
+    __builtin_prefetch(heap.spans[page].allocated);
+    __builtin_prefetch(heap.spans[page].allocated + 8);
+    __builtin_prefetch(heap.unreached[page]);
+    __builtin_prefetch(heap.unreached[page] + 8);
+    __builtin_prefetch(heap.old[page]);
+}
+
 static inline uint64_t *span_quarantined(const struct span *span) {
     return heap.quarantined[span_page(span)];
 }

@@ -30,8 +30,7 @@ static void drop(struct marker *marker, size_t count) {
     marker->overflowed = true;
     for (size_t i = 0; i < count; i++)
         if (heap_find_block(work[i].start, &block))
-            __atomic_fetch_and(&span_unreached(block.span)[block.slot / 64],
-                               ~((uint64_t)1 << block.slot % 64), __ATOMIC_RELAXED);
+            mark_without_scanning(&block);
 }
 
 void backlog_put(struct marker *marker, size_t count) {

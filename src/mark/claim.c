@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "mark/backlog.h"
+#include "mark/territory.h"
 
 _Static_assert(HEAP_PAGE_SHIFT == +TABLE_PAGE_SHIFT && SLOT_WORDS * 64 == TABLE_SPAN_MARKS &&
                    LARGEST_DISPLACEMENT == +TABLE_DISPLACEMENTS && sizeof(struct page) == 16 &&
@@ -39,52 +40,6 @@ static ALWAYS_INLINE struct words window_of(uintptr_t block, size_t scan_size) {
 
 static ALWAYS_INLINE size_t peek_bit(const uint64_t *unreached, size_t bit) {
     return LOAD_RELAXED(unreached[bit / 64]) >> (bit % 64) & 1;
-}
-
-/* An atomic write costs more than the rest of marking a block. So beside other markers, marks
-   collect in a private table and neighbours go out together. Two markers may then both scan a
-   block, which does no harm. */
-struct evicted_marks {
-    uint64_t *place, bits;
-} __attribute__((may_alias));
-
-/* Gives a word its place in the table, and returns the new end of the evicted marks. */
-static ALWAYS_INLINE struct evicted_marks *evict(struct pending_marks *pending, size_t word,
-                                                 struct evicted_marks *end) {
-    size_t place = word % PENDING_WORDS;
-    struct evicted_marks old = {heap.unreached[0] + pending->words[place], pending->bits[place]};
-    prefetch_for_writing(old.place);
-    pending->words[place] = word;
-    pending->bits[place] = 0;
-    *end = old;
-    return end + (old.bits != 0);
-}
-
-static void publish(const struct evicted_marks *marks, const struct evicted_marks *end) {
-    for (; marks < end; marks++)
-        __atomic_fetch_and(marks->place, ~marks->bits, __ATOMIC_RELAXED);
-}
-
-void publish_marks(struct marker *marker) {
-    struct evicted_marks *first = (struct evicted_marks *)marker->scratch;
-    for (size_t place = 0; place < PENDING_WORDS;) {
-        struct evicted_marks *end = first;
-        for (size_t stop = place + 256; place < stop; place++)
-            if (marker->pending.bits[place])
-                end = evict(&marker->pending, place, end);
-        publish(first, end);
-    }
-}
-
-/* Returns those of the bits that this marker had not noted. */
-static ALWAYS_INLINE unsigned note_marks(struct pending_marks *pending, size_t byte, unsigned bits,
-                                         struct evicted_marks **end) {
-    if (UNLIKELY(pending->words[byte / 8 % PENDING_WORDS] != byte / 8))
-        *end = evict(pending, byte / 8, *end);
-    uint8_t *place = (uint8_t *)pending->bits + byte % sizeof pending->bits;
-    unsigned before = *place;
-    *place = (uint8_t)(before | bits);
-    return bits & ~before;
 }
 
 static size_t keep_searched_pages(struct marker *marker, size_t count) {
@@ -142,10 +97,9 @@ static bool any_is_unreached(const struct targets *targets, size_t count) {
     return any;
 }
 
-/* Both leave mark_bits 0 for the blocks that were marked already. */
-
-/* By the byte, because neighbours in one word would each wait for the one before. */
-static void take_marks_alone(struct targets *targets, size_t count) {
+/* By the byte, because neighbours in one word would each wait for the one before. It leaves
+   mark_bits 0 for the blocks that were marked already. */
+static void take_marks(struct targets *targets, size_t count) {
     uint8_t *unreached = (uint8_t *)heap.unreached;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
@@ -156,17 +110,6 @@ static void take_marks_alone(struct targets *targets, size_t count) {
     }
 }
 
-/* Returns the end of the evicted marks. */
-static struct evicted_marks *take_marks_shared(struct marker *marker, size_t count,
-                                               struct evicted_marks *evicted) {
-    struct targets *targets = &marker->targets;
-#pragma GCC unroll 2
-    for (size_t i = 0; i < count; i++)
-        targets->mark_bits[i] = (uint8_t)note_marks(&marker->pending, targets->mark_bytes[i],
-                                                    targets->mark_bits[i], &evicted);
-    return evicted;
-}
-
 /* From a sample. */
 static size_t estimate_fresh(const struct targets *targets, size_t count) {
     size_t fresh = 0;
@@ -175,49 +118,63 @@ static size_t estimate_fresh(const struct targets *targets, size_t count) {
     return 8 * fresh;
 }
 
-void claim_candidates(struct marker *marker, size_t count, bool displaced) {
+static ALWAYS_INLINE const struct block_lookup *locate(struct marker *marker, size_t count,
+                                                       bool displaced) {
     static const struct block_lookup plain = {.locate = locate_plainly};
-    if (marker->search.pages)
-        count = keep_searched_pages(marker, count);
-    prefetch_upcoming(marker, BEFORE_LOCATING);
-    if (!count)
-        return;
     const struct block_lookup *lookup = marker->lookup && count > 4 ? marker->lookup : &plain;
     struct block_table table = {heap.start, heap.pages,
                                 displaced ? pointer_rules.displacements : NULL};
-    size_t offered = count;
     lookup->locate(&table, &marker->targets, count);
+    return lookup;
+}
+
+static size_t weed(struct marker *marker, const struct block_lookup *lookup, size_t count) {
+    return (lookup->weed ?: weed_plainly)((const uint8_t *)heap.unreached, &marker->targets, count);
+}
+
+void claim_unshared(struct marker *marker, size_t count, bool displaced) {
+    const struct block_lookup *lookup = locate(marker, count, displaced);
+    size_t offered = count;
     prefetch_upcoming(marker, BEFORE_MARKING);
-    if (marker->shares_marks || marker->finds_mostly_marked)
-        count = (lookup->weed ?: weed_plainly)((const uint8_t *)heap.unreached, &marker->targets,
-                                               count);
+    if (marker->finds_mostly_marked && !marker->shares_marks)
+        count = weed(marker, lookup, count);
     if (marker->search.mostly_misses && !any_is_unreached(&marker->targets, count))
         return;
-    struct evicted_marks *evicted = (struct evicted_marks *)marker->scratch, *evicted_end = evicted;
-    if (marker->shares_marks)
-        evicted_end = take_marks_shared(marker, count, evicted);
-    else
-        take_marks_alone(&marker->targets, count);
+    take_marks(&marker->targets, count);
     marker->finds_mostly_marked = 3 * estimate_fresh(&marker->targets, count) < offered;
     prefetch_upcoming(marker, LAST_CHANCE);
-    backlog_make_room(marker, count);
     struct words *end = (lookup->collect ?: collect_plainly)(heap.start, &marker->targets, count,
                                                              work_of(marker) + marker->work.count);
     marker->work.count = (size_t)(end - work_of(marker));
-    publish(evicted, evicted_end);
 }
 
-static ALWAYS_INLINE bool take_mark(struct marker *marker, uint64_t *unreached, size_t bit) {
-    if (!peek_bit(unreached, bit))
-        return false;
-    if (!marker->shares_marks) {
-        bitmap_clear(unreached, bit);
-        return true;
+/* Leaves the starts of the blocks that are not marked yet, which count under any rules. */
+static size_t keep_unreached(struct marker *marker, size_t count, bool displaced) {
+    count = weed(marker, locate(marker, count, displaced), count);
+    for (size_t i = 0; i < count; i++)
+        marker->targets.words[i] = heap.start + (marker->targets.words[i] >> 16);
+    return count;
+}
+
+static void claim_shared(struct marker *marker, size_t count, bool displaced) {
+    bool weeds = count && (marker->finds_mostly_marked || marker->search.mostly_misses ||
+                           displaced != marker->search.only_displacements);
+    size_t kept = weeds ? keep_unreached(marker, count, displaced) : count;
+    territory_route(marker, kept);
+    if (weeds)
+        marker->finds_mostly_marked = 3 * kept < count;
+}
+
+void claim_candidates(struct marker *marker, size_t count, bool displaced) {
+    if (marker->search.pages)
+        count = keep_searched_pages(marker, count);
+    prefetch_upcoming(marker, BEFORE_LOCATING);
+    if (marker->shares_marks) {
+        claim_shared(marker, count, displaced);
+    } else if (count) {
+        backlog_make_room(marker, count);
+        claim_unshared(marker, count, displaced);
     }
-    struct evicted_marks evicted, *end = &evicted;
-    bool fresh = note_marks(&marker->pending, bit / 8, 1U << bit % 8, &end);
-    publish(&evicted, end);
-    return fresh;
 }
 
 void mark_windows(struct marker *marker, struct range part) {
@@ -233,8 +190,13 @@ void mark_windows(struct marker *marker, struct range part) {
 
 void claim_word(struct marker *marker, uintptr_t word) {
     struct target target = look_up(heap.pages, word - heap.start);
-    if ((!marker->search.only_displacements || is_displacement(target.displacement)) &&
-        take_mark(marker, heap.unreached[0], target.bit) && target.scan_size != SCAN_NOTHING)
+    if ((marker->search.only_displacements && !is_displacement(target.displacement)) ||
+        !peek_bit(heap.unreached[0], target.bit))
+        return;
+    if (marker->shares_marks)
+        return territory_route_word(marker, word);
+    bitmap_clear(heap.unreached[0], target.bit);
+    if (target.scan_size != SCAN_NOTHING)
         work_of(marker)[marker->work.count++] =
             window_of(word - target.displacement, target.scan_size);
 }
@@ -247,16 +209,19 @@ struct held_group {
     uint64_t *place, unreached;
 };
 
-static ALWAYS_INLINE void put_back(const struct held_group *held, bool shared) {
-    if (!shared)
-        *held->place = held->unreached;
-    else if (LOAD_RELAXED(*held->place) & ~held->unreached)
-        __atomic_fetch_and(held->place, held->unreached, __ATOMIC_RELAXED);
+/* A chain keeps the lock of a territory for as long as it stays there. */
+static NEVER_INLINE void change_lock(struct marker *marker, struct lock *wanted) {
+    if (marker->chain_lock == wanted)
+        return;
+    if (marker->chain_lock)
+        lock_release(marker->chain_lock);
+    if ((marker->chain_lock = wanted))
+        lock_acquire(wanted);
 }
 
 /* Holds the group that a word points into, unless its block is marked or the word does not count.
    Returns the block's start, or 0, and gives its slot in the group. */
-static ALWAYS_INLINE uintptr_t hold_group(const struct marker *marker, struct held_group *held,
+static ALWAYS_INLINE uintptr_t hold_group(struct marker *marker, struct held_group *held,
                                           uintptr_t word, size_t *slot) {
     struct target target = look_up(heap.pages, word - heap.start);
     uint64_t *place = heap.unreached[0] + target.bit / 64;
@@ -267,7 +232,9 @@ static ALWAYS_INLINE uintptr_t hold_group(const struct marker *marker, struct he
     *slot = target.bit % 64;
     word -= target.displacement;
     if (place != held->place) {
-        put_back(held, marker->shares_marks);
+        *held->place = held->unreached;
+        if (UNLIKELY(marker->shares_marks))
+            change_lock(marker, territory_lock_of(page->first_page));
         size_t size = page->slot_size, first = target.bit % TABLE_SPAN_MARKS - *slot;
         *held = (struct held_group){word - *slot * size,
                                     min_size(size_classes.of[page->size_class].slots - first, 64) *
@@ -328,7 +295,9 @@ void follow_chain(struct marker *marker) {
     } while (next.size - 2 <= NARROW_BYTES - 2 && top < bottom + BATCH_PIECES && budget > 0);
     if (next.size)
         *top++ = next;
-    put_back(&held, marker->shares_marks);
+    *held.place = held.unreached;
+    if (marker->chain_lock)
+        change_lock(marker, NULL);
     marker->work.count = (size_t)(top - bottom);
     marker->scanned_bytes += (size_t)(CHAIN_BYTES - budget);
 }

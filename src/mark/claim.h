@@ -11,12 +11,12 @@ enum { NARROW_STACK = 4, NARROW_BYTES = 128, CHAIN_BYTES = 16 * BATCH_BYTES };
 /* Marks and queues the blocks that the first `count` of marker->targets point into. With
    `displaced` the pointer rules apply. */
 void claim_candidates(struct marker *marker, size_t count, bool displaced);
+/* The same where no other marker can be writing their marks. The stack has room. */
+void claim_unshared(struct marker *marker, size_t count, bool displaced);
 /* The same for one word, under the rules of the search. The stack has room. */
 void claim_word(struct marker *marker, uintptr_t word);
 /* Scans small blocks one at a time, for a while or until there is enough for a batch. The top one
    is plain and small. */
 void follow_chain(struct marker *marker);
-/* Writes out the marks that are pending. */
-void publish_marks(struct marker *marker);
 
 #endif

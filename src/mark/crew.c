@@ -11,17 +11,17 @@
 
 #include "base/options.h"
 #include "mark/backlog.h"
-#include "mark/claim.h"
+#include "mark/territory.h"
 #include "os/processors.h"
 #include "world/world.h"
 
-enum { SHELF_PIECES = 512, MOST_MARKERS = 64, FIRST_RETRY = 6, RETRY_DOUBLINGS = 5 };
+enum { SHELF_PIECES = 512, FIRST_RETRY = 6, RETRY_DOUBLINGS = 5 };
 enum { SPIN_NS = 200000, IDLE_NS = 1000000000 };
 /* A marking that is over after this many bytes is not worth waking anyone for. */
 #define WORTH_SHARING KILOBYTES(64)
 /* A first thread also makes every lock in the process dearer, so unless markers were asked for it
-   waits for markings of about a millisecond. */
-#define WORTH_HIRING MEGABYTES(options.markers || options.stress ? 1 : 12)
+   waits for markings of several times as long as waking it takes. */
+#define WORTH_HIRING MEGABYTES(options.markers || options.stress ? 1 : 3)
 
 /* The collecting thread has the first. */
 static struct shelf {
@@ -32,6 +32,7 @@ static struct shelf {
 
 static struct {
     _Alignas(64) uint32_t working; /* markers that hold work, on their stack or their shelf */
+    bool is_alerted;               /* a shared marking has begun */
     uint32_t hired;
     uint32_t shelves_used;
     _Alignas(64) uint32_t sleeping;
@@ -43,6 +44,15 @@ static struct {
     pid_t threads[MOST_MARKERS]; /* by shelf */
     int steered_from;            /* 1 + the processor that they are kept off, or 0 */
 } crew;
+
+/* Work that needs no stack to be divided. */
+static struct {
+    _Alignas(64) struct lock lock;
+    size_t left;
+    size_t count;
+    bool are_shared;
+    chore_runner *run;
+} chores;
 
 /* Sharing loses when the other processors are busy, or when the work is a list. So markings of each
    sort are timed, and the slower way is tried again less and less often. */
@@ -61,7 +71,7 @@ static struct {
 
 static bool choose_sharing(struct trial *trial) {
     /* It must win clearly: the program then finds its data in other processors' caches. */
-    bool better = trial->ns_per_byte[true] < 0.8 * trial->ns_per_byte[false];
+    bool better = trial->ns_per_byte[true] < 0.9 * trial->ns_per_byte[false];
     if (!LOAD_RELAXED(crew.hired))
         return false;
     trial->doublings = better == trial->was_better ? trial->doublings : 0;
@@ -85,6 +95,7 @@ void crew_review(const struct marker *marker) {
     if (marking.bytes >= WORTH_HIRING && LOAD_RELAXED(crew.hired) + 1 < crew_size())
         STORE_RELAXED(crew.wanted, true);
     marking = (__typeof__(marking)){0};
+    STORE_RELAXED(crew.is_alerted, false);
 }
 
 size_t crew_size(void) {
@@ -106,12 +117,28 @@ static void wake_sleepers(int count) {
     }
 }
 
+static void start_sharing(struct marker *marker) {
+    if (!marker->shares_marks)
+        territory_open(marker);
+    marker->shares_marks = true;
+}
+
+/* It may leave work on the stack. */
+static void stop_sharing(struct marker *marker) {
+    if (marker->shares_marks)
+        territory_close(marker);
+    marker->shares_marks = false;
+}
+
 /* The shelf is empty. */
 static void shelve(struct marker *marker, struct shelf *shelf) {
     struct words *work = work_of(marker);
-    size_t count = marker->work.count, given = min_size(count / 2, SHELF_PIECES);
+    size_t count = marker->work.count, given = 1;
+    /* A long range lies there in halves, so the first of them is as much as all the others. */
+    while (given < min_size(count / 2, SHELF_PIECES) && work[given - 1].size <= UNSPLIT_BYTES)
+        given++;
     /* From here on others write marks too. */
-    marker->shares_marks = true;
+    start_sharing(marker);
     lock_acquire(&shelf->lock);
     memcpy(shelf->pieces, work, given * sizeof *work);
     __atomic_store_n(&shelf->count, given, __ATOMIC_SEQ_CST);
@@ -144,30 +171,87 @@ static bool unshelve(struct marker *marker, struct shelf *shelf, bool steals) {
     return count > 0;
 }
 
+/* A marker that joins is counted as working while the collecting one still is. */
+static bool do_chores(struct marker *marker, bool joins) {
+    enum { FEWEST = 8, MOST = 64 };
+    if (!__atomic_load_n(&chores.left, __ATOMIC_SEQ_CST))
+        return false;
+    lock_acquire(&chores.lock);
+    size_t first = chores.count - chores.left, share = chores.left / 4 / (crew_helpers() + 1);
+    size_t count = min_size(chores.left, min_size(max_size(share, FEWEST), MOST));
+    count = joins && !chores.are_shared ? 0 : count;
+    if (count && joins) {
+        ADD_RELAXED(crew.working, 1);
+        marker->search = crew.search;
+    }
+    STORE_RELEASE(chores.left, chores.left - count);
+    lock_release(&chores.lock);
+    if (count && joins) {
+        wake_sleepers(2);
+        start_sharing(marker);
+    }
+    if (count)
+        chores.run(marker, (struct range){first, first + count});
+    return count;
+}
+
 /* Each thief starts at a different shelf. */
 static bool steal(struct marker *marker, const struct shelf *own) {
     size_t used = LOAD_RELAXED(crew.shelves_used);
     for (size_t step = 1; step < used; step++)
-        if (unshelve(marker, &shelves[((size_t)(own - shelves) + step) % used], true))
+        if (unshelve(marker, &shelves[((size_t)(own - shelves) + step) % used], true)) {
+            start_sharing(marker);
             return true;
-    return false;
+        }
+    return LOAD_RELAXED(chores.are_shared) && do_chores(marker, true);
+}
+
+/* Nobody can join this marker until it shelves something. The order matters: those who join are
+   counted before they take the work. */
+static bool is_alone(const struct shelf *shelf) {
+    return !LOAD_ACQUIRE(shelf->count) && !LOAD_ACQUIRE(chores.left) &&
+           LOAD_ACQUIRE(crew.working) == 1;
+}
+
+static bool has_work(struct marker *marker, struct shelf *shelf) {
+    return marker->work.count || backlog_take(marker) || unshelve(marker, shelf, false);
+}
+
+/* If it finds none, the marker has stopped sharing. */
+static bool find_work(struct marker *marker, struct shelf *shelf) {
+    while (backlog_is_empty() && do_chores(marker, false))
+        continue;
+    if (has_work(marker, shelf) || LOAD_RELAXED(chores.left))
+        return true;
+    if (!marker->shares_marks)
+        return false;
+    territory_exchange(marker);
+    if (has_work(marker, shelf))
+        return true;
+    stop_sharing(marker);
+    if (!marker->work.count)
+        return false;
+    start_sharing(marker);
+    return true;
 }
 
 static void work(struct marker *marker, struct shelf *shelf, size_t shares_after) {
-    while (marker->work.count || backlog_take(marker) || unshelve(marker, shelf, false)) {
-        marker_step(marker);
+    while (find_work(marker, shelf)) {
+        if (marker->work.count)
+            marker_step(marker);
         if (marker_is_late(marker)) {
+            stop_sharing(marker);
             do
                 backlog_put(marker, marker->work.count);
             while (unshelve(marker, shelf, false));
             break;
         }
+        if (marker->shares_marks && marker->work.count <= 1 && is_alone(shelf))
+            stop_sharing(marker);
         if (marker->work.count > 1 && marker->scanned_bytes >= shares_after &&
             LOAD_RELAXED(crew.working) <= LOAD_RELAXED(crew.hired) && !LOAD_RELAXED(shelf->count))
             shelve(marker, shelf);
     }
-    if (marker->shares_marks)
-        publish_marks(marker);
     ADD_RELAXED(crew.scanned_bytes, marker->scanned_bytes);
     if (marker->overflowed)
         STORE_RELAXED(crew.overflowed, true);
@@ -182,7 +266,7 @@ static bool await_work(struct marker *marker, const struct shelf *own) {
     for (uint64_t now = start; now - start < IDLE_NS; now = monotonic_ns()) {
         if (steal(marker, own))
             return true;
-        if (now - woken < SPIN_NS && LOAD_RELAXED(crew.working)) {
+        if (now - woken < SPIN_NS && LOAD_RELAXED(crew.is_alerted)) {
             spin_pause();
             continue;
         }
@@ -199,8 +283,9 @@ static bool await_work(struct marker *marker, const struct shelf *own) {
     return false;
 }
 
-static bool open_shelf(struct shelf *shelf) {
-    return shelf->pieces || (shelf->pieces = meta_alloc(SHELF_PIECES * sizeof *shelf->pieces));
+static bool equip(struct marker *marker, struct shelf *shelf) {
+    return (shelf->pieces || (shelf->pieces = meta_alloc(SHELF_PIECES * sizeof *shelf->pieces))) &&
+           territory_assign(marker, (size_t)(shelf - shelves), crew_size());
 }
 
 /* Replaces an entry of the roster, and returns its shelf. */
@@ -219,10 +304,9 @@ static struct shelf *enrol(pid_t from, pid_t to) {
 static void *serve(void *argument) {
     struct marker *marker = argument;
     pthread_setname_np(pthread_self(), "cgc-marker");
-    marker->shares_marks = true;
     if (world_exempt_self(true)) {
         struct shelf *shelf = enrol(0, gettid());
-        while (open_shelf(shelf) && await_work(marker, shelf))
+        while (equip(marker, shelf) && await_work(marker, shelf))
             work(marker, shelf, 0);
         enrol(gettid(), 0);
         world_exempt_self(false);
@@ -260,6 +344,8 @@ void crew_hire(void) {
 
 void crew_forget(void) {
     crew = (__typeof__(crew)){0};
+    chores = (__typeof__(chores)){0};
+    territories_forget();
     for (struct shelf *shelf = shelves; shelf < shelves + MOST_MARKERS; shelf++)
         *shelf = (struct shelf){.pieces = shelf->pieces};
 }
@@ -273,20 +359,51 @@ static void steer_crew(void) {
     lock_release(&crew.roster_lock);
 }
 
-void crew_drain(struct marker *marker) {
-    if ((!marker->work.count && backlog_is_empty()) || !open_shelf(shelves))
+void crew_alert(struct marker *marker, bool narrowed) {
+    if (marking.decided)
         return;
+    marking.decided = true;
+    marking.shared = choose_sharing(&trials[narrowed]) && equip(marker, shelves);
+    if (!marking.shared)
+        return;
+    STORE_RELAXED(crew.is_alerted, true);
+    steer_crew();
+    wake_sleepers(2);
+}
+
+static void offer_chores(struct marker *marker, chore_runner *run, size_t count) {
+    bool are_shared = marking.shared && count >= WORTH_SHARING / HEAP_PAGE_SIZE * 4;
+    if (are_shared)
+        start_sharing(marker);
+    lock_acquire(&chores.lock);
+    chores.run = run;
+    chores.count = count;
+    STORE_RELAXED(chores.are_shared, are_shared);
+    __atomic_store_n(&chores.left, count, __ATOMIC_SEQ_CST);
+    lock_release(&chores.lock);
+    if (are_shared)
+        wake_sleepers(2);
+}
+
+void crew_drain(struct marker *marker) {
+    if (marker->work.count || !backlog_is_empty())
+        crew_do_chores(marker, NULL, 0);
+}
+
+void crew_do_chores(struct marker *marker, chore_runner *run, size_t count) {
     size_t before = marker->scanned_bytes;
     uint64_t start = monotonic_ns();
-    if (!marking.decided)
-        marking.shared = choose_sharing(&trials[marker->search.narrowed]);
-    marking.decided = true;
-    if (marking.shared)
+    crew_alert(marker, marker->search.narrowed);
+    if (marking.shared) {
         steer_crew();
+        territories_divide(max_size(LOAD_RELAXED(crew.shelves_used), 1));
+    }
     crew.search = marker->search;
     crew.scanned_bytes = 0;
     crew.overflowed = false;
     STORE_RELAXED(crew.working, 1);
+    if (count)
+        offer_chores(marker, run, count);
     work(marker, shelves, marking.shared ? before + WORTH_SHARING : SIZE_MAX);
     for (unsigned spins = 1; LOAD_ACQUIRE(crew.working); spins++) {
         if (steal(marker, shelves))
@@ -297,7 +414,7 @@ void crew_drain(struct marker *marker) {
             sched_yield();
     }
     crew.search.low = 0; /* our own data is a root, and this is the address of a block */
-    marker->shares_marks = false;
+    territories_divide(0);
     marker->scanned_bytes = crew.scanned_bytes;
     marker->overflowed = crew.overflowed;
     marking.ns += monotonic_ns() - start;

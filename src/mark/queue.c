@@ -1,6 +1,7 @@
 /* The ways to give a marker work, and the blocks that cannot simply be read from end to end. */
 #include "mark/backlog.h"
 #include "mark/claim.h"
+#include "mark/territory.h"
 #include "world/roots.h"
 
 /* A slow search of a long range takes this much at a time, so that a deadline can stop it. */
@@ -136,7 +137,7 @@ void mark_word(struct marker *marker, uintptr_t word) {
 }
 
 bool mark_without_scanning(const struct block *block) {
-    return bitmap_take(span_unreached(block->span), block->slot);
+    return territory_take_mark(block);
 }
 
 void mark_contents(struct marker *marker, const struct block *block) {

@@ -17,7 +17,7 @@ void scan_pieces(struct marker *marker, const struct words *pieces, size_t count
 
 /* Takes the next piece of a long range, and leaves the rest in halves for others to share. */
 static struct words split(struct marker *marker, struct words range) {
-    while (range.size > 16 * (size_t)PIECE_BYTES) {
+    while (range.size > UNSPLIT_BYTES) {
         size_t half = align_down(range.size / 2, PIECE_BYTES);
         marker_push(marker, range.start + half, range.size - half);
         range.size = half;

@@ -4,12 +4,15 @@
 
 #include "mark/marker.h"
 
-/* Whether the slots whose bits are set may be read this way, and are many enough to gain by it. */
-bool stream_suits(const struct marker *marker, const struct span *span, const uint64_t *bits);
-/* Marks from every word of the slots whose bits are set, now or in a later call. The span is plain
-   memory, and the marker skips no weak slots. */
-void stream_slots(struct marker *marker, const struct span *span, const uint64_t *bits);
-/* Reads what is left. It comes before the program runs again. */
+/* The slots to read, as one word of a span's bitmaps. Any marker may ask. */
+typedef uint64_t slot_chooser(const struct span *span, size_t word);
+
+/* Whether `count` slots of a span may be read this way, and are many enough to gain by it. */
+bool stream_suits(const struct marker *marker, const struct span *span, size_t count);
+/* Marks from every word of the chosen slots, now or in a later call. The span is plain memory, the
+   marker skips no weak slots, and the chooser is the same until the flush. */
+void stream_slots(struct marker *marker, const struct span *span, slot_chooser *choose);
+/* Reads what is left, and may drain the marker. It comes before the program runs again. */
 void stream_flush(struct marker *marker);
 
 #endif

@@ -7,18 +7,14 @@
 #include "os/meta.h"
 
 /* A batch is big enough for its prefetches to arrive before the next, and stays in the L1 cache. */
-enum { BATCH_PIECES = 128, BATCH_BYTES = 4096, PIECE_BYTES = 2048, PENDING_WORDS = 2048 };
+enum { BATCH_PIECES = 128, BATCH_BYTES = 4096, PIECE_BYTES = 2048 };
+/* A longer range is first split in halves. */
+enum { UNSPLIT_BYTES = 16 * PIECE_BYTES };
+enum { MOST_MARKERS = 64 };
 /* What a stack has no room for goes to the backlog. */
 enum { STACK_PIECES = 8192 };
 _Static_assert(BATCH_BYTES + PIECE_BYTES <= MOST_TARGETS * sizeof(uintptr_t), "a batch fits");
 _Static_assert(BATCH_PIECES *SHORT_PIECE_WORDS <= 2 * MOST_TARGETS, "the filter has its scratch");
-
-/* Marks that a marker has made but not yet written to heap.unreached. Each word of that has one
-   place here, which it shares with others. */
-struct pending_marks {
-    uint64_t bits[PENDING_WORDS];
-    size_t words[PENDING_WORDS];
-};
 
 /* What every marker of a cycle is looking for. */
 struct search {
@@ -32,12 +28,6 @@ struct search {
     uint64_t deadline_ns;                  /* 0 for none */
 };
 
-/* The slots that mark/stream.h will read next. */
-struct stream {
-    const struct span *span; /* or NULL */
-    slot_bits bits;
-};
-
 /* Pieces that are off the stack, and on their way from memory. */
 struct batch {
     struct words pieces[BATCH_PIECES];
@@ -47,7 +37,7 @@ struct batch {
 
 struct marker {
     struct targets targets;
-    _Alignas(64) uintptr_t scratch[2 * TARGET_ROOM]; /* for the filter, then for evicted marks */
+    _Alignas(64) uintptr_t scratch[2 * TARGET_ROOM]; /* for the filter, then for routing */
     /* Of struct words. A size of SCAN_SPECIAL stands for the whole block at that address. */
     struct meta_array work;
     struct search search;
@@ -61,8 +51,8 @@ struct marker {
     const struct word_filters *filters;
     const struct block_lookup *lookup; /* or NULL */
     struct batch batches[2];
-    struct pending_marks pending;
-    struct stream stream;
+    size_t home;             /* its territory */
+    struct lock *chain_lock; /* held by follow_chain, or NULL */
 };
 
 static inline struct words *work_of(const struct marker *marker) {

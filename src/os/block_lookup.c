@@ -14,6 +14,44 @@ AVX512 static ALWAYS_INLINE __m512i load_entries(const char *table, const size_t
     return entries;
 }
 
+/* Fills the last vector of words up, and returns where their entries are in the table. That goes
+   through memory, which is the quickest way from lanes to registers. */
+AVX512 static ALWAYS_INLINE const size_t *find_entries(struct targets *targets, size_t count,
+                                                       __m512i start) {
+    _mm512_storeu_si512(targets->words + count, start);
+    for (size_t i = 0; i < count; i += 8) {
+        __m512i offsets = _mm512_sub_epi64(_mm512_load_si512(targets->words + i), start);
+        _mm512_store_si512(targets->mark_bytes + i,
+                           _mm512_slli_epi64(_mm512_srli_epi64(offsets, TABLE_PAGE_SHIFT), 4));
+    }
+    return targets->mark_bytes;
+}
+
+AVX512 static size_t keep_share_avx512(const struct block_table *table, struct targets *targets,
+                                       size_t count, struct share share, uintptr_t *others) {
+    const char *pages = table->pages;
+    const size_t *entries = find_entries(targets, count, each(table->start));
+    const __m512i evens = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
+    uint8_t *own = targets->mark_bits;
+    for (size_t i = 0; i < count; i += 8) {
+        __m512i places = _mm512_permutex2var_epi64(load_entries(pages, entries + i), evens,
+                                                   load_entries(pages, entries + i + 4));
+        __m512i mixed =
+            _mm512_mul_epu32(_mm512_srli_epi64(places, 32 + SHARE_SHIFT), each(SHARE_FACTOR));
+        __m512i shares = _mm512_srli_epi64(_mm512_mul_epu32(mixed, each(share.count)), 32);
+        own[i / 8] = _mm512_cmpeq_epu64_mask(shares, each(share.number));
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i += 8) {
+        __m512i words = _mm512_load_si512(targets->words + i);
+        __mmask8 wanted = (__mmask8)_bzhi_u32(own[i / 8], (uint32_t)min_size(count - i, 8));
+        _mm512_storeu_si512(others + i - kept, keep_words((__mmask8)~wanted, words));
+        _mm512_storeu_si512(targets->words + kept, keep_words(wanted, words));
+        kept += __builtin_popcountll(wanted);
+    }
+    return kept;
+}
+
 /* 1 for each offset that is valid. */
 AVX512 static ALWAYS_INLINE __m512i test_displacements(const uint64_t *valid, __m512i offsets) {
     __m512i words = each(valid[0]);
@@ -31,14 +69,7 @@ AVX512 static void locate_avx512(const struct block_table *table, struct targets
     const __m512i start = each(table->start), short_field = each(UINT16_MAX);
     const __m512i evens = _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14);
     const __m512i odds = _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15);
-    _mm512_storeu_si512(targets->words + count, start);
-    /* Through memory, which is the quickest way from lanes to registers. */
-    size_t *entries = targets->mark_bytes;
-    for (size_t i = 0; i < count; i += 8) {
-        __m512i offsets = _mm512_sub_epi64(_mm512_load_si512(targets->words + i), start);
-        _mm512_store_si512(entries + i,
-                           _mm512_slli_epi64(_mm512_srli_epi64(offsets, TABLE_PAGE_SHIFT), 4));
-    }
+    const size_t *entries = find_entries(targets, count, start);
     for (size_t i = 0; i < count; i += 8) {
         __m512i offsets = _mm512_sub_epi64(_mm512_load_si512(targets->words + i), start);
         __m512i first_four = load_entries(pages, entries + i);
@@ -177,7 +208,8 @@ AVX2 static void locate_avx2(const struct block_table *table, struct targets *ta
 
 const struct block_lookup *block_lookup_vectored(void) {
     static const struct block_lookup avx2 = {.locate = locate_avx2};
-    static const struct block_lookup avx512 = {locate_avx512, weed_avx512, collect_avx512};
+    static const struct block_lookup avx512 = {locate_avx512, weed_avx512, collect_avx512,
+                                               keep_share_avx512};
     return has_avx512() ? &avx512 : has_avx2() ? &avx2 : NULL;
 }
 #else

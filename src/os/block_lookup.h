@@ -24,6 +24,18 @@ struct targets {
     uint8_t mark_bits[TARGET_ROOM]; /* a mask for that byte; 0 if the word does not count */
 };
 
+/* Spans that start in the same few pages stay together, as do the blocks that were made in them. */
+enum { SHARE_SHIFT = 1, SHARE_FACTOR = 0x61c88647 };
+
+/* Deals the spans out into `count` shares, in no pattern that a program's blocks would follow. */
+static ALWAYS_INLINE size_t share_of(size_t first_page, size_t count) {
+    return (uint32_t)((first_page >> SHARE_SHIFT) * SHARE_FACTOR) * count >> 32;
+}
+
+struct share {
+    size_t number, count;
+};
+
 /* A step that is NULL is no quicker with this processor's vectors. */
 struct block_lookup {
     void (*locate)(const struct block_table *table, struct targets *targets, size_t count);
@@ -33,6 +45,10 @@ struct block_lookup {
        the end of them. It may write FILTER_SLACK more. */
     struct words *(*collect)(uintptr_t start, struct targets *targets, size_t count,
                              struct words *contents);
+    /* Before locating: keeps the words of one share, and returns how many. The rest go to `others`,
+       where it may write FILTER_SLACK more. */
+    size_t (*keep_share)(const struct block_table *table, struct targets *targets, size_t count,
+                         struct share share, uintptr_t *others);
 };
 
 /* NULL if this processor has no such vectors. */

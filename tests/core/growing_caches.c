@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_BLOCKS = 200, LARGE = 100000, SMALL = 4000 };
+enum { MOST_BLOCKS = 200, SMALL = 4000, LARGE = 100000, PADDED = 1 << 20 };
+
+static const size_t sizes[] = {SMALL, LARGE, PADDED};
 
 static hidden_pointer cached[MOST_BLOCKS];
 static size_t count, size;
@@ -25,7 +27,7 @@ static NOINLINE void allocate_and_free(void) {
 /* Until the cache holds every block of a round. */
 static void grow_cache(size_t block_size) {
     size = block_size;
-    count = size == LARGE ? 8 : MOST_BLOCKS;
+    count = size >= LARGE ? 8 : MOST_BLOCKS;
     size_t before = used_bytes();
     for (int round = 0; round < 20000; round++) {
         allocate_and_free();
@@ -49,8 +51,9 @@ static void free_again_in_another_thread(void) {
 }
 
 TEST(freeing_a_cached_block_aborts) {
-    for (size_t i = 0; i < 2; i++) {
-        grow_cache(i ? LARGE : SMALL);
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        malloc_trim(0);
+        grow_cache(sizes[i]);
         CHECK(check_aborts(free_again, "double free"));
         CHECK(check_aborts(free_again_in_another_thread, "double free"));
         CHECK(!GC_base(reveal(cached[count / 2])));
@@ -63,6 +66,17 @@ TEST(calloc_zeroes_a_cached_large_block) {
     free(block);
     CHECK_EQ(calloc(1, LARGE), block);
     CHECK(is_filled(block, 0, LARGE));
+}
+
+/* Blocks of 512 KiB or more end before their pages do. */
+TEST(a_cached_block_has_room_for_the_size_that_it_is_reused_for) {
+    grow_cache(512 * KIB);
+    for (size_t wanted = 400 * KIB; wanted <= 528 * KIB; wanted += 4 * KIB) {
+        void *block = malloc(wanted);
+        CHECK_GE(malloc_usable_size(block), wanted);
+        CHECK_EQ(malloc_usable_size(block) % (16 * KIB) != 0, wanted >= 512 * KIB);
+        free(block);
+    }
 }
 
 static NOINLINE hidden_pointer lose_a_block(void) {
@@ -82,10 +96,10 @@ static void check_blocks_are_distinct(void) {
 
 TEST(cycles_reclaim_no_cached_block) {
     cgc_collect_malloc();
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         malloc_trim(0);
         hidden_pointer lost = lose_a_block();
-        grow_cache(i ? LARGE : SMALL);
+        grow_cache(sizes[i]);
         for (int cycle = 0; cycle < 3; cycle++) {
             scrub_stack();
             cgc_collect_malloc();

@@ -1,0 +1,193 @@
+/* Divides the spans, and carries words between markers. */
+#include "mark/territory.h"
+
+#include <string.h>
+
+#include "mark/backlog.h"
+#include "mark/claim.h"
+
+enum { PARCEL_WORDS = 256, INBOX_WORDS = 4096 };
+
+/* Words on their way from one marker to each territory. A parcel goes once it has PARCEL_WORDS. */
+struct parcels {
+    size_t counts[MOST_MARKERS];
+    uintptr_t words[][PARCEL_WORDS + TARGET_ROOM];
+};
+
+static struct territory {
+    _Alignas(128) struct lock marks_lock;
+    /* The inbox is a ring. Each side keeps to its own cache lines. */
+    _Alignas(128) struct lock post_lock;
+    bool is_open;
+    size_t seen_taken;
+    _Alignas(128) size_t posted;
+    _Alignas(128) size_t taken;
+    _Alignas(128) uintptr_t *inbox;
+    struct parcels *parcels; /* that its marker is filling */
+} territories[MOST_MARKERS];
+
+static size_t territory_count;
+
+void territories_divide(size_t count) {
+    STORE_RELAXED(territory_count, count);
+}
+
+void territories_forget(void) {
+    for (struct territory *each = territories; each < territories + MOST_MARKERS; each++)
+        *each = (struct territory){.inbox = each->inbox, .parcels = each->parcels};
+}
+
+struct lock *territory_lock_of(size_t first_page) {
+    size_t count = LOAD_RELAXED(territory_count);
+    return count ? &territories[share_of(first_page, count)].marks_lock : NULL;
+}
+
+bool territory_take_mark(const struct block *block) {
+    struct lock *lock = territory_lock_of(span_page(block->span));
+    if (lock)
+        lock_acquire(lock);
+    bool fresh = bitmap_take(span_unreached(block->span), block->slot);
+    if (lock)
+        lock_release(lock);
+    return fresh;
+}
+
+bool territory_assign(struct marker *marker, size_t home, size_t most) {
+    struct territory *territory = &territories[marker->home = home];
+    if (!territory->inbox)
+        territory->inbox = meta_alloc(INBOX_WORDS * sizeof *territory->inbox);
+    if (!territory->parcels)
+        territory->parcels = meta_alloc(offsetof(struct parcels, words[most]));
+    return territory->inbox && territory->parcels;
+}
+
+/* The first `count` of marker->targets all point into the territory. */
+static void claim_in(struct marker *marker, struct territory *territory, size_t count) {
+    if (!count)
+        return;
+    backlog_make_room(marker, count);
+    lock_acquire(&territory->marks_lock);
+    claim_unshared(marker, count, marker->search.only_displacements);
+    lock_release(&territory->marks_lock);
+}
+
+static bool post(struct territory *to, const uintptr_t *words, size_t count) {
+    lock_acquire(&to->post_lock);
+    size_t end = to->posted + count, at = to->posted % INBOX_WORDS;
+    if (end > to->seen_taken + INBOX_WORDS)
+        to->seen_taken = LOAD_ACQUIRE(to->taken);
+    bool fits = to->is_open && end <= to->seen_taken + INBOX_WORDS;
+    if (fits) {
+        size_t part = min_size(count, INBOX_WORDS - at);
+        memcpy(to->inbox + at, words, part * sizeof *words);
+        memcpy(to->inbox, words + part, (count - part) * sizeof *words);
+        STORE_RELEASE(to->posted, end);
+    }
+    lock_release(&to->post_lock);
+    for (size_t ahead = 8; fits && ahead < PARCEL_WORDS * 3 / 2; ahead += 8)
+        prefetch_for_writing(to->inbox + (end + ahead) % INBOX_WORDS);
+    return fits;
+}
+
+static size_t receive(struct territory *home, uintptr_t *words, size_t most) {
+    size_t count = min_size(LOAD_ACQUIRE(home->posted) - home->taken, most);
+    size_t at = home->taken % INBOX_WORDS, part = min_size(count, INBOX_WORDS - at);
+    if (!count)
+        return 0;
+    memcpy(words, home->inbox + at, part * sizeof *words);
+    memcpy(words + part, home->inbox, (count - part) * sizeof *words);
+    STORE_RELEASE(home->taken, home->taken + count);
+    return count;
+}
+
+/* Empties a parcel. It overwrites marker->targets. */
+static void send(struct marker *marker, size_t owner) {
+    struct parcels *parcels = territories[marker->home].parcels;
+    const uintptr_t *words = parcels->words[owner];
+    size_t left = parcels->counts[owner];
+    parcels->counts[owner] = 0;
+    if (owner != marker->home && post(&territories[owner], words, left))
+        return;
+    while (left) {
+        size_t count = min_size(left, MOST_TARGETS);
+        left -= count;
+        memcpy(marker->targets.words, words + left, count * sizeof *words);
+        claim_in(marker, &territories[owner], count);
+    }
+}
+
+static void send_parcels(struct marker *marker, size_t least) {
+    const struct parcels *parcels = territories[marker->home].parcels;
+    for (size_t owner = 0; owner < territory_count; owner++)
+        if (parcels->counts[owner] >= least)
+            send(marker, owner);
+}
+
+/* Moves the words of other territories to `foreign`, and returns how many are left. */
+static size_t keep_own(struct marker *marker, size_t count, uintptr_t *foreign) {
+    const struct page *pages = heap.pages_by_address;
+    size_t home = marker->home, owners = territory_count, kept = 0;
+    if (marker->lookup && marker->lookup->keep_share)
+        return marker->lookup->keep_share(&(struct block_table){heap.start, heap.pages, NULL},
+                                          &marker->targets, count, (struct share){home, owners},
+                                          foreign);
+    uintptr_t *words = marker->targets.words;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t word = words[kept] = foreign[i - kept] = words[i];
+        kept += share_of(pages[word >> HEAP_PAGE_SHIFT].first_page, owners) == home;
+    }
+    return kept;
+}
+
+/* Returns the word's territory. */
+static ALWAYS_INLINE size_t pack(struct parcels *parcels, uintptr_t word) {
+    size_t owner = share_of(page_of(word)->first_page, territory_count);
+    parcels->words[owner][parcels->counts[owner]++] = word;
+    return owner;
+}
+
+void territory_route(struct marker *marker, size_t count) {
+    struct territory *home = &territories[marker->home];
+    size_t kept;
+    if (territory_count == 2 && marker->home < 2) {
+        size_t *packed = &home->parcels->counts[!marker->home];
+        kept = keep_own(marker, count, home->parcels->words[!marker->home] + *packed);
+        *packed += count - kept;
+    } else {
+        kept = keep_own(marker, count, marker->scratch);
+        for (size_t i = 0; i < count - kept; i++)
+            pack(home->parcels, marker->scratch[i]);
+    }
+    claim_in(marker, home, kept + receive(home, marker->targets.words + kept, MOST_TARGETS - kept));
+    send_parcels(marker, PARCEL_WORDS);
+}
+
+void territory_route_word(struct marker *marker, uintptr_t word) {
+    struct parcels *parcels = territories[marker->home].parcels;
+    size_t owner = pack(parcels, word);
+    if (parcels->counts[owner] >= PARCEL_WORDS)
+        send(marker, owner);
+}
+
+static void set_open(struct territory *territory, bool is_open) {
+    lock_acquire(&territory->post_lock);
+    territory->is_open = is_open;
+    lock_release(&territory->post_lock);
+}
+
+void territory_open(const struct marker *marker) {
+    set_open(&territories[marker->home], true);
+}
+
+void territory_exchange(struct marker *marker) {
+    struct territory *home = &territories[marker->home];
+    send_parcels(marker, 1);
+    for (size_t count; (count = receive(home, marker->targets.words, MOST_TARGETS));)
+        claim_in(marker, home, count);
+}
+
+void territory_close(struct marker *marker) {
+    set_open(&territories[marker->home], false);
+    territory_exchange(marker);
+}
