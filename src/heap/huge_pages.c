@@ -6,6 +6,7 @@
 #include "base/lock.h"
 #include "base/options.h"
 #include "heap/heap.h"
+#include "heap/usage.h"
 #include "os/zone.h"
 
 /* Below this, huge pages would show in a small program's footprint. */
@@ -31,6 +32,8 @@ static struct {
     size_t trusted_until;
     unsigned splits;
     bool last_was_huge;
+    void (*wake_deputy)(void);
+    size_t delegated; /* the offset of a stretch, plus 1 if it is a huge page; or 0 */
 } huge = {.decided = SMALL_HEAP, .small_from = SMALL_HEAP, .small_ns = USUAL_SMALL_NS};
 
 static __thread struct range due;
@@ -40,16 +43,35 @@ static bool is_worth_trying(size_t offset) {
     /* One fault may take longer than a short pause, and tracking writes splits them anyway. */
     if (options.pause_ms)
         return false;
-    return huge.huge_ns < 2 * LOAD_RELAXED(huge.small_ns) ||
-           (offset >= huge.retry_offset && monotonic_ns() >= huge.retry_ns);
+    return LOAD_RELAXED(huge.huge_ns) < 2 * LOAD_RELAXED(huge.small_ns) ||
+           (offset >= LOAD_RELAXED(huge.retry_offset) &&
+            monotonic_ns() >= LOAD_RELAXED(huge.retry_ns));
 }
 
+/* The page may be in use by now, so nothing is written to it. */
 static void time_huge_page(size_t offset) {
     uint64_t start = monotonic_ns();
-    *(volatile char *)(heap.start + offset) = 0;
-    huge.huge_ns = monotonic_ns() - start;
-    huge.retry_ns = start + PATIENCE * huge.huge_ns;
-    huge.retry_offset = 2 * offset;
+    memory_populate((char *)heap.start + offset, system_page_size());
+    uint64_t cost_ns = monotonic_ns() - start;
+    STORE_RELAXED(huge.huge_ns, cost_ns);
+    STORE_RELAXED(huge.retry_ns, start + PATIENCE * cost_ns);
+    STORE_RELAXED(huge.retry_offset, 2 * offset);
+}
+
+static void time_small_pages(size_t offset, size_t size) {
+    uint64_t start = monotonic_ns();
+    if (!memory_populate((char *)heap.start + offset, size))
+        return;
+    uint64_t cost_ns = (monotonic_ns() - start) * HUGE_PAGE_SIZE / size;
+    /* A batch that the scheduler interrupted must not count for much. */
+    uint64_t usual_ns = LOAD_RELAXED(huge.small_ns);
+    STORE_RELAXED(huge.small_ns, (15 * usual_ns + min_size(cost_ns, 3 * usual_ns)) / 16);
+}
+
+/* What was filled in small pages meanwhile the kernel can merge in the background. */
+static void ask_for_huge_pages(size_t end) {
+    memory_prefer_huge_pages((char *)heap.start + huge.small_from, end - huge.small_from);
+    huge.small_from = end;
 }
 
 /* A large malloc block may be a buffer that gets filled, or a table or a stack that hardly does.
@@ -73,9 +95,7 @@ static bool wants_huge_pages(size_t start, size_t end, bool dense) {
 static void choose_page_size(size_t start, size_t end, bool eager) {
     while (start < end && is_worth_trying(start)) {
         size_t stop = eager ? start + HUGE_PAGE_SIZE : end;
-        /* What was filled in small pages meanwhile the kernel can merge in the background. */
-        memory_prefer_huge_pages((char *)heap.start + huge.small_from, stop - huge.small_from);
-        huge.small_from = stop;
+        ask_for_huge_pages(stop);
         time_huge_page(start);
         start = stop;
     }
@@ -84,6 +104,21 @@ static void choose_page_size(size_t start, size_t end, bool eager) {
     if (huge.batched.end != start)
         huge.batched.start = start;
     huge.batched.end = end;
+}
+
+/* Only what will be used before the next cycle, which therefore adds nothing to the peak. */
+static void delegate_next_stretch(void) {
+    void (*wake)(void) = LOAD_RELAXED(huge.wake_deputy);
+    size_t offset = huge.decided;
+    if (!wake || !huge.last_was_huge || offset + HUGE_PAGE_SIZE > heap.size ||
+        usage_over_budget(POOL_COLLECTED, 2 * HUGE_PAGE_SIZE))
+        return;
+    bool is_huge = is_worth_trying(offset);
+    huge.decided += HUGE_PAGE_SIZE;
+    if (is_huge)
+        ask_for_huge_pages(huge.decided);
+    __atomic_store_n(&huge.delegated, offset + is_huge, __ATOMIC_SEQ_CST);
+    wake();
 }
 
 void huge_pages_extend(size_t start, size_t end, bool dense) {
@@ -102,18 +137,29 @@ void huge_pages_extend(size_t start, size_t end, bool dense) {
             due = (struct range){huge.batched.start, batch_end};
         huge.batched.start = batch_end;
     }
+    if (dense && end + HUGE_PAGE_SIZE > huge.decided)
+        delegate_next_stretch();
 }
 
 void huge_pages_fault_in(void) {
     size_t size = due.end - due.start;
-    if (!size)
-        return;
     due.end = due.start;
-    uint64_t start = monotonic_ns();
-    if (!memory_populate((char *)heap.start + due.start, size))
-        return;
-    uint64_t cost_ns = (monotonic_ns() - start) * HUGE_PAGE_SIZE / size;
-    /* A batch that the scheduler interrupted must not count for much. */
-    uint64_t usual_ns = LOAD_RELAXED(huge.small_ns);
-    STORE_RELAXED(huge.small_ns, (15 * usual_ns + min_size(cost_ns, 3 * usual_ns)) / 16);
+    if (size)
+        time_small_pages(due.start, size);
+}
+
+void huge_pages_set_deputy(void (*wake)(void)) {
+    STORE_RELAXED(huge.wake_deputy, wake);
+}
+
+bool huge_pages_fault_ahead(void) {
+    if (!__atomic_load_n(&huge.delegated, __ATOMIC_SEQ_CST))
+        return false;
+    size_t offset = __atomic_exchange_n(&huge.delegated, 0, __ATOMIC_RELAXED);
+    if (offset & 1)
+        time_huge_page(offset - 1);
+    else
+        for (size_t at = 0; offset && at < HUGE_PAGE_SIZE; at += BATCH)
+            time_small_pages(offset + at, BATCH);
+    return true;
 }

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "heap/huge_pages.h"
 #include "mark/backlog.h"
 #include "mark/territory.h"
 #include "os/processors.h"
@@ -42,7 +43,8 @@ static struct {
     struct search search;
     struct lock roster_lock;
     pid_t threads[MOST_MARKERS]; /* by shelf */
-    int steered_from;            /* 1 + the processor that they are kept off, or 0 */
+    int enrolled;
+    int steered_from; /* 1 + the processor that they are kept off, or 0 */
 } crew;
 
 /* Work that needs no stack to be divided. */
@@ -266,6 +268,10 @@ static bool await_work(struct marker *marker, const struct shelf *own) {
     for (uint64_t now = start; now - start < IDLE_NS; now = monotonic_ns()) {
         if (steal(marker, own))
             return true;
+        if (huge_pages_fault_ahead()) {
+            start = now;
+            continue;
+        }
         if (now - woken < SPIN_NS && LOAD_RELAXED(crew.is_alerted)) {
             spin_pause();
             continue;
@@ -288,6 +294,10 @@ static bool equip(struct marker *marker, struct shelf *shelf) {
            territory_assign(marker, (size_t)(shelf - shelves), crew_size());
 }
 
+static void wake_one(void) {
+    wake_sleepers(1);
+}
+
 /* Replaces an entry of the roster, and returns its shelf. */
 static struct shelf *enrol(pid_t from, pid_t to) {
     lock_acquire(&crew.roster_lock);
@@ -297,6 +307,8 @@ static struct shelf *enrol(pid_t from, pid_t to) {
     crew.threads[place] = to;
     STORE_RELAXED(crew.shelves_used, (uint32_t)max_size(crew.shelves_used, place + 1));
     crew.steered_from = 0;
+    crew.enrolled += to ? 1 : -1;
+    huge_pages_set_deputy(crew.enrolled ? wake_one : NULL);
     lock_release(&crew.roster_lock);
     return &shelves[place];
 }
@@ -346,6 +358,7 @@ void crew_forget(void) {
     crew = (__typeof__(crew)){0};
     chores = (__typeof__(chores)){0};
     territories_forget();
+    huge_pages_set_deputy(NULL);
     for (struct shelf *shelf = shelves; shelf < shelves + MOST_MARKERS; shelf++)
         *shelf = (struct shelf){.pieces = shelf->pieces};
 }
