@@ -4,7 +4,7 @@
 #include <string.h>
 
 void shelves_note_miss(struct shelves *shelves, struct allowance *allowance, size_t size) {
-    size_t pages = large_pages(KIND_MALLOC, size), end = last_fitting(pages);
+    size_t pages = large_pages(KIND_MALLOC, size), end = end_of_fitting(pages);
     size_t shelf = bitmap_find(shelves->turned_away, pages, end, true);
     if (shelf < end && allowance_draw(allowance, pages << HEAP_PAGE_SHIFT))
         shelves->room += pages << HEAP_PAGE_SHIFT;

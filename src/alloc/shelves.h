@@ -21,7 +21,7 @@ struct shelves {
 };
 
 /* The end of the shelves whose blocks are not too large for a request. */
-static inline size_t last_fitting(size_t pages) {
+static inline size_t end_of_fitting(size_t pages) {
     return min_size(pages + 1 + (pages + 1) / 4, SHELF_COUNT);
 }
 
@@ -42,7 +42,7 @@ static ALWAYS_INLINE void *shelf_pop(struct shelves *shelves, size_t pages) {
 static ALWAYS_INLINE void *shelves_take(struct shelves *shelves, size_t size) {
     if (size > shelves->bytes)
         return NULL;
-    size_t pages = large_pages(KIND_MALLOC, size), end = last_fitting(pages);
+    size_t pages = large_pages(KIND_MALLOC, size), end = end_of_fitting(pages);
     size_t found = bitmap_find(shelves->stocked, pages, end, true);
     if (found >= end)
         return NULL;

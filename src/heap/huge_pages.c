@@ -48,10 +48,13 @@ static bool is_worth_trying(size_t offset) {
             monotonic_ns() >= LOAD_RELAXED(huge.retry_ns));
 }
 
-/* The page may be in use by now, so nothing is written to it. */
-static void time_huge_page(size_t offset) {
+/* A page that is not held may be the program's by now, and even protected. */
+static void time_huge_page(size_t offset, bool is_held) {
     uint64_t start = monotonic_ns();
-    memory_populate((char *)heap.start + offset, system_page_size());
+    if (is_held)
+        *(volatile char *)(heap.start + offset) = 0;
+    else if (!memory_populate((char *)heap.start + offset, system_page_size()))
+        return;
     uint64_t cost_ns = monotonic_ns() - start;
     STORE_RELAXED(huge.huge_ns, cost_ns);
     STORE_RELAXED(huge.retry_ns, start + PATIENCE * cost_ns);
@@ -96,7 +99,7 @@ static void choose_page_size(size_t start, size_t end, bool eager) {
     while (start < end && is_worth_trying(start)) {
         size_t stop = eager ? start + HUGE_PAGE_SIZE : end;
         ask_for_huge_pages(stop);
-        time_huge_page(start);
+        time_huge_page(start, true);
         start = stop;
     }
     if (start == end)
@@ -106,7 +109,7 @@ static void choose_page_size(size_t start, size_t end, bool eager) {
     huge.batched.end = end;
 }
 
-/* Only what will be used before the next cycle, which therefore adds nothing to the peak. */
+/* Not when the next cycle is near, since the heap may then stop growing. */
 static void delegate_next_stretch(void) {
     void (*wake)(void) = LOAD_RELAXED(huge.wake_deputy);
     size_t offset = huge.decided;
@@ -152,14 +155,19 @@ void huge_pages_set_deputy(void (*wake)(void)) {
     STORE_RELAXED(huge.wake_deputy, wake);
 }
 
-bool huge_pages_fault_ahead(void) {
-    if (!__atomic_load_n(&huge.delegated, __ATOMIC_SEQ_CST))
-        return false;
+bool huge_pages_want_deputy(void) {
+    return __atomic_load_n(&huge.delegated, __ATOMIC_SEQ_CST);
+}
+
+void huge_pages_fault_ahead(void) {
     size_t offset = __atomic_exchange_n(&huge.delegated, 0, __ATOMIC_RELAXED);
-    if (offset & 1)
-        time_huge_page(offset - 1);
-    else
-        for (size_t at = 0; offset && at < HUGE_PAGE_SIZE; at += BATCH)
-            time_small_pages(offset + at, BATCH);
-    return true;
+    bool is_huge = offset & 1;
+    offset -= is_huge;
+    /* Where the program came first, the timing would be false. */
+    if (!offset || memory_touched_eighths((char *)heap.start + offset) != 0)
+        return;
+    if (is_huge)
+        return time_huge_page(offset, false);
+    for (size_t at = 0; at < HUGE_PAGE_SIZE; at += BATCH)
+        time_small_pages(offset + at, BATCH);
 }

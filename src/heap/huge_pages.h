@@ -11,9 +11,9 @@ void huge_pages_extend(size_t start, size_t end, bool dense);
 void huge_pages_fault_in(void);
 
 /* While the heap grows, an idle thread can fault it in one huge page ahead. `wake` rouses such a
-   thread, which calls the second function; NULL says that there is none. */
+   thread, which calls the other two functions; NULL says that there is none. */
 void huge_pages_set_deputy(void (*wake)(void));
-/* False if there was nothing to do. */
-bool huge_pages_fault_ahead(void);
+bool huge_pages_want_deputy(void);
+void huge_pages_fault_ahead(void);
 
 #endif

@@ -268,7 +268,8 @@ static bool await_work(struct marker *marker, const struct shelf *own) {
     for (uint64_t now = start; now - start < IDLE_NS; now = monotonic_ns()) {
         if (steal(marker, own))
             return true;
-        if (huge_pages_fault_ahead()) {
+        if (huge_pages_want_deputy()) {
+            huge_pages_fault_ahead();
             start = now;
             continue;
         }
@@ -279,7 +280,7 @@ static bool await_work(struct marker *marker, const struct shelf *own) {
         uint32_t wakings = __atomic_load_n(&crew.wakings, __ATOMIC_SEQ_CST);
         __atomic_add_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
         bool stole = steal(marker, own);
-        if (!stole)
+        if (!stole && !huge_pages_want_deputy())
             futex_wait(&crew.wakings, wakings, IDLE_NS);
         __atomic_sub_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
         if (stole)

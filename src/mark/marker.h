@@ -49,6 +49,7 @@ bool mark_block(struct marker *marker, const struct block *block);
 /* The two halves of that. */
 bool mark_without_scanning(const struct block *block);
 void mark_contents(struct marker *marker, const struct block *block);
+void unmark_block(const struct block *block);
 /* Marks the blocks of a span whose bits are set, or only queues their contents. */
 void mark_slots(struct marker *marker, struct span *span, const uint64_t *bits);
 void mark_slot_contents(struct marker *marker, const struct span *span, const uint64_t *bits);

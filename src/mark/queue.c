@@ -137,7 +137,11 @@ void mark_word(struct marker *marker, uintptr_t word) {
 }
 
 bool mark_without_scanning(const struct block *block) {
-    return territory_take_mark(block);
+    return territory_set_mark(block, true);
+}
+
+void unmark_block(const struct block *block) {
+    territory_set_mark(block, false);
 }
 
 void mark_contents(struct marker *marker, const struct block *block) {

@@ -8,11 +8,7 @@
 
 enum { PARCEL_WORDS = 256, INBOX_WORDS = 4096 };
 
-/* Words on their way from one marker to each territory. A parcel goes once it has PARCEL_WORDS. */
-struct parcels {
-    size_t counts[MOST_MARKERS];
-    uintptr_t words[][PARCEL_WORDS + TARGET_ROOM];
-};
+_Static_assert(PARCEL_WORDS <= +MOST_TARGETS, "a parcel can be claimed at once");
 
 static struct territory {
     _Alignas(128) struct lock marks_lock;
@@ -23,7 +19,9 @@ static struct territory {
     _Alignas(128) size_t posted;
     _Alignas(128) size_t taken;
     _Alignas(128) uintptr_t *inbox;
-    struct parcels *parcels; /* that its marker is filling */
+    /* What its marker has for each territory. A parcel goes as soon as it is full. */
+    _Alignas(128) uintptr_t (*parcels)[PARCEL_WORDS];
+    uint16_t packed[MOST_MARKERS];
 } territories[MOST_MARKERS];
 
 static size_t territory_count;
@@ -42,14 +40,15 @@ struct lock *territory_lock_of(size_t first_page) {
     return count ? &territories[share_of(first_page, count)].marks_lock : NULL;
 }
 
-bool territory_take_mark(const struct block *block) {
+bool territory_set_mark(const struct block *block, bool is_marked) {
     struct lock *lock = territory_lock_of(span_page(block->span));
     if (lock)
         lock_acquire(lock);
-    bool fresh = bitmap_take(span_unreached(block->span), block->slot);
+    bool changes = block_is_unreached(block) == is_marked;
+    span_unreached(block->span)[block->slot / 64] ^= (uint64_t)changes << block->slot % 64;
     if (lock)
         lock_release(lock);
-    return fresh;
+    return changes;
 }
 
 bool territory_assign(struct marker *marker, size_t home, size_t most) {
@@ -57,7 +56,7 @@ bool territory_assign(struct marker *marker, size_t home, size_t most) {
     if (!territory->inbox)
         territory->inbox = meta_alloc(INBOX_WORDS * sizeof *territory->inbox);
     if (!territory->parcels)
-        territory->parcels = meta_alloc(offsetof(struct parcels, words[most]));
+        territory->parcels = meta_alloc(most * sizeof *territory->parcels);
     return territory->inbox && territory->parcels;
 }
 
@@ -102,25 +101,23 @@ static size_t receive(struct territory *home, uintptr_t *words, size_t most) {
 
 /* Empties a parcel. It overwrites marker->targets. */
 static void send(struct marker *marker, size_t owner) {
-    struct parcels *parcels = territories[marker->home].parcels;
-    const uintptr_t *words = parcels->words[owner];
-    size_t left = parcels->counts[owner];
-    parcels->counts[owner] = 0;
-    if (owner != marker->home && post(&territories[owner], words, left))
+    struct territory *home = &territories[marker->home], *to = &territories[owner];
+    size_t count = home->packed[owner];
+    home->packed[owner] = 0;
+    if (to != home && LOAD_RELAXED(to->is_open) && post(to, home->parcels[owner], count))
         return;
-    while (left) {
-        size_t count = min_size(left, MOST_TARGETS);
-        left -= count;
-        memcpy(marker->targets.words, words + left, count * sizeof *words);
-        claim_in(marker, &territories[owner], count);
-    }
+    memcpy(marker->targets.words, home->parcels[owner], count * sizeof(uintptr_t));
+    claim_in(marker, to, count);
 }
 
-static void send_parcels(struct marker *marker, size_t least) {
-    const struct parcels *parcels = territories[marker->home].parcels;
-    for (size_t owner = 0; owner < territory_count; owner++)
-        if (parcels->counts[owner] >= least)
+static void pack(struct marker *marker, size_t owner, const uintptr_t *words, size_t count) {
+    struct territory *home = &territories[marker->home];
+    for (size_t part; count; words += part, count -= part) {
+        part = min_size(count, PARCEL_WORDS - home->packed[owner]);
+        memcpy(home->parcels[owner] + home->packed[owner], words, part * sizeof *words);
+        if ((home->packed[owner] += part) == PARCEL_WORDS)
             send(marker, owner);
+    }
 }
 
 /* Moves the words of other territories to `foreign`, and returns how many are left. */
@@ -140,39 +137,28 @@ static size_t keep_own(struct marker *marker, size_t count, uintptr_t *foreign) 
     return kept;
 }
 
-/* Returns the word's territory. */
-static ALWAYS_INLINE size_t pack(struct parcels *parcels, uintptr_t word) {
+void territory_route_word(struct marker *marker, uintptr_t word) {
+    struct territory *home = &territories[marker->home];
     size_t owner = share_of(page_of(word)->first_page, territory_count);
-    parcels->words[owner][parcels->counts[owner]++] = word;
-    return owner;
+    home->parcels[owner][home->packed[owner]++] = word;
+    if (home->packed[owner] == PARCEL_WORDS)
+        send(marker, owner);
 }
 
 void territory_route(struct marker *marker, size_t count) {
     struct territory *home = &territories[marker->home];
-    size_t kept;
-    if (territory_count == 2 && marker->home < 2) {
-        size_t *packed = &home->parcels->counts[!marker->home];
-        kept = keep_own(marker, count, home->parcels->words[!marker->home] + *packed);
-        *packed += count - kept;
-    } else {
-        kept = keep_own(marker, count, marker->scratch);
-        for (size_t i = 0; i < count - kept; i++)
-            pack(home->parcels, marker->scratch[i]);
-    }
+    uintptr_t *foreign = marker->scratch;
+    size_t kept = keep_own(marker, count, foreign);
     claim_in(marker, home, kept + receive(home, marker->targets.words + kept, MOST_TARGETS - kept));
-    send_parcels(marker, PARCEL_WORDS);
-}
-
-void territory_route_word(struct marker *marker, uintptr_t word) {
-    struct parcels *parcels = territories[marker->home].parcels;
-    size_t owner = pack(parcels, word);
-    if (parcels->counts[owner] >= PARCEL_WORDS)
-        send(marker, owner);
+    if (territory_count == 2 && marker->home < 2)
+        return pack(marker, !marker->home, foreign, count - kept);
+    for (size_t i = 0; i < count - kept; i++)
+        territory_route_word(marker, foreign[i]);
 }
 
 static void set_open(struct territory *territory, bool is_open) {
     lock_acquire(&territory->post_lock);
-    territory->is_open = is_open;
+    STORE_RELAXED(territory->is_open, is_open);
     lock_release(&territory->post_lock);
 }
 
@@ -182,7 +168,9 @@ void territory_open(const struct marker *marker) {
 
 void territory_exchange(struct marker *marker) {
     struct territory *home = &territories[marker->home];
-    send_parcels(marker, 1);
+    for (size_t owner = 0; owner < territory_count; owner++)
+        if (home->packed[owner])
+            send(marker, owner);
     for (size_t count; (count = receive(home, marker->targets.words, MOST_TARGETS));)
         claim_in(marker, home, count);
 }

@@ -1,8 +1,8 @@
 /* An atomic write costs more than the rest of marking a block, and so does a bitmap that moves
    between processors. So while markers work together each has a territory, a scattered share of the
    spans, and marks there with plain stores under that territory's lock. Words that point elsewhere
-   are posted to the marker that they belong to. Nobody waits for that marker: if it is idle or
-   behind, the sender takes its lock. */
+   are posted to the marker that they belong to. If that marker is idle or behind, the
+   sender takes its lock and marks them itself. */
 #ifndef CGC_MARK_TERRITORY_H
 #define CGC_MARK_TERRITORY_H
 
@@ -17,8 +17,8 @@ void territories_forget(void);
 /* Guards the marks of the span that starts at a page; NULL unless the heap is divided. No other
    lock may be taken while it is held. */
 struct lock *territory_lock_of(size_t first_page);
-/* Marks a block from anywhere. False if it was marked already. */
-bool territory_take_mark(const struct block *block);
+/* Marks or unmarks a block from anywhere. False if that changed nothing. */
+bool territory_set_mark(const struct block *block, bool is_marked);
 
 /* Marks from the first `count` of marker->targets, or passes them on, and takes in some post. The
    search's pointer rules apply. */

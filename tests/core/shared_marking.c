@@ -35,9 +35,12 @@ static struct GC_ms_entry *mark_links(GC_word *block, struct GC_ms_entry *top,
     (void)environment;
     if (gettid() != getpid())
         __atomic_store_n(&a_helper_has_scanned, true, __ATOMIC_RELAXED);
-    for (size_t i = 1; i <= 3; i++)
-        top = GC_MARK_AND_PUSH((void *)block[i], top, limit, (void **)&block[i]);
-    return top;
+    /* Every way in which a procedure can change marks. */
+    GC_clear_mark_bit(block);
+    GC_set_mark_bit(block);
+    GC_push_all(block + 1, block + 2);
+    GC_push_all_eager(block + 2, block + 3);
+    return GC_MARK_AND_PUSH((void *)block[3], top, limit, (void **)&block[3]);
 }
 
 static int below(int bound) {

@@ -60,6 +60,8 @@ static GC_word descriptor_within(char *object, GC_word descriptor) {
     return type ? *(GC_word *)(type - offset - GC_INDIR_PER_OBJ_BIAS) : GC_DS_LENGTH;
 }
 
+__thread struct marker *calling_marker;
+
 /* A program that has not asked for threads may have procedures that are not safe in them. */
 static void call_procedure(struct marker *marker, void *object, GC_word payload) {
     static struct lock one_at_a_time;
@@ -68,7 +70,9 @@ static void call_procedure(struct marker *marker, void *object, GC_word payload)
     bool alone = index != LONG_LAYOUT_PROC && !boehm.expects_markers;
     if (alone)
         lock_acquire(&one_at_a_time);
+    calling_marker = marker;
     procedures[index](object, top, top + 1, payload >> GC_LOG_MAX_MARK_PROCS);
+    calling_marker = NULL;
     if (alone)
         lock_release(&one_at_a_time);
 }

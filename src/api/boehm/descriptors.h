@@ -11,4 +11,7 @@ void descriptor_scan(struct marker *marker, void *object, size_t size, GC_word d
 void descriptor_scan_part(struct marker *marker, struct range object, struct range part,
                           GC_word descriptor);
 
+/* While this thread runs a mark procedure, the marker that called it. */
+extern INTERNAL __thread struct marker *calling_marker;
+
 #endif

@@ -1,6 +1,7 @@
 /* Data segments, exclusions and thread storage as roots, and the calls with which a program adds
    roots and marks of its own during a cycle. */
 #include "api/boehm/roots.h"
+#include "api/boehm/descriptors.h"
 
 #include <link.h>
 #include <string.h>
@@ -175,7 +176,7 @@ EXPORT int GC_is_tmp_root(void *address) {
 static struct marker *current_marker(void) {
     if (!boehm.marker)
         boehm_abort("roots can be pushed only while the collector is marking");
-    return boehm.marker;
+    return calling_marker ? calling_marker : boehm.marker;
 }
 
 /* Not queued: when memory is out the marker drops its queue, and recovers only what blocks hold. */
@@ -218,7 +219,7 @@ EXPORT void GC_set_mark_bit(const void *address) {
 EXPORT void GC_clear_mark_bit(const void *address) {
     struct block block;
     if (boehm.marker && find_gc_block(address, &block))
-        bitmap_set(span_unreached(block.span), block.slot);
+        unmark_block(&block);
 }
 
 struct enumeration {
