@@ -1,60 +1,27 @@
-/* Work stealing. A marker's stack is private, so that using it takes no atomic operation. While
-   another marker is idle, it keeps the bottom of the stack, where the big pieces are, on a shelf of
-   its own, from which anyone may steal. No lock is common to all, and the one shared counter
-   changes only when a marker starts or runs out of work. */
+/* Starts the threads, and decides for each marking whether to use them. */
 #include "mark/crew.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/options.h"
-#include "heap/huge_pages.h"
-#include "mark/backlog.h"
-#include "mark/territory.h"
+#include "mark/worklist.h"
 #include "os/processors.h"
 #include "world/world.h"
 
-enum { SHELF_PIECES = 512, FIRST_RETRY = 6, RETRY_DOUBLINGS = 5 };
-enum { SPIN_NS = 200000, IDLE_NS = 1000000000 };
-/* A marking that is over after this many bytes is not worth waking anyone for. */
-#define WORTH_SHARING KILOBYTES(64)
+enum { FIRST_RETRY = 6, RETRY_DOUBLINGS = 5 };
 /* A first thread also makes every lock in the process dearer, so unless markers were asked for it
    waits for markings of several times as long as waking it takes. */
 #define WORTH_HIRING MEGABYTES(options.markers || options.stress ? 1 : 3)
 
-/* The collecting thread has the first. */
-static struct shelf {
-    _Alignas(64) struct lock lock;
-    size_t count;
-    struct words *pieces;
-} shelves[MOST_MARKERS];
-
 static struct {
-    _Alignas(64) uint32_t working; /* markers that hold work, on their stack or their shelf */
-    bool is_alerted;               /* a shared marking has begun */
     uint32_t hired;
-    uint32_t shelves_used;
-    _Alignas(64) uint32_t sleeping;
-    uint32_t wakings; /* the crew sleeps on it */
-    bool wanted, overflowed;
-    size_t scanned_bytes;
-    struct search search;
+    bool wanted;
     struct lock roster_lock;
-    pid_t threads[MOST_MARKERS]; /* by shelf */
-    int enrolled;
-    int steered_from; /* 1 + the processor that they are kept off, or 0 */
+    pid_t threads[MOST_MARKERS]; /* by place */
+    int steered_from;            /* 1 + the processor that they are kept off, or 0 */
 } crew;
-
-/* Work that needs no stack to be divided. */
-static struct {
-    _Alignas(64) struct lock lock;
-    size_t left;
-    size_t count;
-    bool are_shared;
-    chore_runner *run;
-} chores;
 
 /* Sharing loses when the other processors are busy, or when the work is a list. So markings of each
    sort are timed, and the slower way is tried again less and less often. */
@@ -97,7 +64,7 @@ void crew_review(const struct marker *marker) {
     if (marking.bytes >= WORTH_HIRING && LOAD_RELAXED(crew.hired) + 1 < crew_size())
         STORE_RELAXED(crew.wanted, true);
     marking = (__typeof__(marking)){0};
-    STORE_RELAXED(crew.is_alerted, false);
+    stealing_alert(false);
 }
 
 size_t crew_size(void) {
@@ -108,219 +75,25 @@ size_t crew_size(void) {
     return LOAD_RELAXED(size);
 }
 
-size_t crew_helpers(void) {
-    return LOAD_RELAXED(crew.hired);
-}
-
-static void wake_sleepers(int count) {
-    if (__atomic_load_n(&crew.sleeping, __ATOMIC_SEQ_CST)) {
-        __atomic_add_fetch(&crew.wakings, 1, __ATOMIC_SEQ_CST);
-        futex_wake(&crew.wakings, count);
-    }
-}
-
-static void start_sharing(struct marker *marker) {
-    if (!marker->shares_marks)
-        territory_open(marker);
-    marker->shares_marks = true;
-}
-
-/* It may leave work on the stack. */
-static void stop_sharing(struct marker *marker) {
-    if (marker->shares_marks)
-        territory_close(marker);
-    marker->shares_marks = false;
-}
-
-/* The shelf is empty. */
-static void shelve(struct marker *marker, struct shelf *shelf) {
-    struct words *work = work_of(marker);
-    size_t count = marker->work.count, given = 1;
-    /* A long range lies there in halves, so the first of them is as much as all the others. */
-    while (given < min_size(count / 2, SHELF_PIECES) && work[given - 1].size <= UNSPLIT_BYTES)
-        given++;
-    /* From here on others write marks too. */
-    start_sharing(marker);
-    lock_acquire(&shelf->lock);
-    memcpy(shelf->pieces, work, given * sizeof *work);
-    __atomic_store_n(&shelf->count, given, __ATOMIC_SEQ_CST);
-    lock_release(&shelf->lock);
-    /* A short stack keeps its order, which is the order of locality. */
-    if (count <= 4 * (size_t)SHELF_PIECES)
-        memmove(work, work + given, (count - given) * sizeof *work);
-    else
-        memcpy(work, work + count - given, given * sizeof *work);
-    marker->work.count -= given;
-    /* Each of them wakes two more. */
-    wake_sleepers(2);
-}
-
-/* Fills an empty stack. A thief is counted as working while the shelf's owner still is. */
-static bool unshelve(struct marker *marker, struct shelf *shelf, bool steals) {
-    if (!__atomic_load_n(&shelf->count, __ATOMIC_SEQ_CST))
-        return false;
-    lock_acquire(&shelf->lock);
-    size_t count = shelf->count;
-    if (count && steals) {
-        bool others_idle = ADD_RELAXED(crew.working, 1) <= LOAD_RELAXED(crew.hired);
-        count -= others_idle ? count / 2 : 0;
-        marker->search = crew.search;
-    }
-    memcpy(work_of(marker), shelf->pieces + shelf->count - count, count * sizeof *shelf->pieces);
-    marker->work.count = count;
-    STORE_RELEASE(shelf->count, shelf->count - count);
-    lock_release(&shelf->lock);
-    return count > 0;
-}
-
-/* A marker that joins is counted as working while the collecting one still is. */
-static bool do_chores(struct marker *marker, bool joins) {
-    enum { FEWEST = 8, MOST = 64 };
-    if (!__atomic_load_n(&chores.left, __ATOMIC_SEQ_CST))
-        return false;
-    lock_acquire(&chores.lock);
-    size_t first = chores.count - chores.left, share = chores.left / 4 / (crew_helpers() + 1);
-    size_t count = min_size(chores.left, min_size(max_size(share, FEWEST), MOST));
-    count = joins && !chores.are_shared ? 0 : count;
-    if (count && joins) {
-        ADD_RELAXED(crew.working, 1);
-        marker->search = crew.search;
-    }
-    STORE_RELEASE(chores.left, chores.left - count);
-    lock_release(&chores.lock);
-    if (count && joins) {
-        wake_sleepers(2);
-        start_sharing(marker);
-    }
-    if (count)
-        chores.run(marker, (struct range){first, first + count});
-    return count;
-}
-
-/* Each thief starts at a different shelf. */
-static bool steal(struct marker *marker, const struct shelf *own) {
-    size_t used = LOAD_RELAXED(crew.shelves_used);
-    for (size_t step = 1; step < used; step++)
-        if (unshelve(marker, &shelves[((size_t)(own - shelves) + step) % used], true)) {
-            start_sharing(marker);
-            return true;
-        }
-    return LOAD_RELAXED(chores.are_shared) && do_chores(marker, true);
-}
-
-/* Nobody can join this marker until it shelves something. The order matters: those who join are
-   counted before they take the work. */
-static bool is_alone(const struct shelf *shelf) {
-    return !LOAD_ACQUIRE(shelf->count) && !LOAD_ACQUIRE(chores.left) &&
-           LOAD_ACQUIRE(crew.working) == 1;
-}
-
-static bool has_work(struct marker *marker, struct shelf *shelf) {
-    return marker->work.count || backlog_take(marker) || unshelve(marker, shelf, false);
-}
-
-/* If it finds none, the marker has stopped sharing. */
-static bool find_work(struct marker *marker, struct shelf *shelf) {
-    while (backlog_is_empty() && do_chores(marker, false))
-        continue;
-    if (has_work(marker, shelf) || LOAD_RELAXED(chores.left))
-        return true;
-    if (!marker->shares_marks)
-        return false;
-    territory_exchange(marker);
-    if (has_work(marker, shelf))
-        return true;
-    stop_sharing(marker);
-    if (!marker->work.count)
-        return false;
-    start_sharing(marker);
-    return true;
-}
-
-static void work(struct marker *marker, struct shelf *shelf, size_t shares_after) {
-    while (find_work(marker, shelf)) {
-        if (marker->work.count)
-            marker_step(marker);
-        if (marker_is_late(marker)) {
-            stop_sharing(marker);
-            do
-                backlog_put(marker, marker->work.count);
-            while (unshelve(marker, shelf, false));
-            break;
-        }
-        if (marker->shares_marks && marker->work.count <= 1 && is_alone(shelf))
-            stop_sharing(marker);
-        if (marker->work.count > 1 && marker->scanned_bytes >= shares_after &&
-            LOAD_RELAXED(crew.working) <= LOAD_RELAXED(crew.hired) && !LOAD_RELAXED(shelf->count))
-            shelve(marker, shelf);
-    }
-    ADD_RELAXED(crew.scanned_bytes, marker->scanned_bytes);
-    if (marker->overflowed)
-        STORE_RELAXED(crew.overflowed, true);
-    marker->scanned_bytes = 0;
-    marker->overflowed = false;
-    __atomic_sub_fetch(&crew.working, 1, __ATOMIC_RELEASE);
-}
-
-/* False once there has been no work for a long time. */
-static bool await_work(struct marker *marker, const struct shelf *own) {
-    uint64_t start = monotonic_ns(), woken = start;
-    for (uint64_t now = start; now - start < IDLE_NS; now = monotonic_ns()) {
-        if (steal(marker, own))
-            return true;
-        if (huge_pages_want_deputy()) {
-            huge_pages_fault_ahead();
-            start = now;
-            continue;
-        }
-        if (now - woken < SPIN_NS && LOAD_RELAXED(crew.is_alerted)) {
-            spin_pause();
-            continue;
-        }
-        uint32_t wakings = __atomic_load_n(&crew.wakings, __ATOMIC_SEQ_CST);
-        __atomic_add_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
-        bool stole = steal(marker, own);
-        if (!stole && !huge_pages_want_deputy())
-            futex_wait(&crew.wakings, wakings, IDLE_NS);
-        __atomic_sub_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
-        if (stole)
-            return true;
-        woken = monotonic_ns();
-    }
-    return false;
-}
-
-static bool equip(struct marker *marker, struct shelf *shelf) {
-    return (shelf->pieces || (shelf->pieces = meta_alloc(SHELF_PIECES * sizeof *shelf->pieces))) &&
-           territory_assign(marker, (size_t)(shelf - shelves), crew_size());
-}
-
-static void wake_one(void) {
-    wake_sleepers(1);
-}
-
-/* Replaces an entry of the roster, and returns its shelf. */
-static struct shelf *enrol(pid_t from, pid_t to) {
+/* Replaces an entry of the roster, and returns its place. */
+static size_t enrol(pid_t from, pid_t to) {
     lock_acquire(&crew.roster_lock);
-    uint32_t place = 1;
+    size_t place = 1;
     while (crew.threads[place] != from)
         place++;
     crew.threads[place] = to;
-    STORE_RELAXED(crew.shelves_used, (uint32_t)max_size(crew.shelves_used, place + 1));
     crew.steered_from = 0;
-    crew.enrolled += to ? 1 : -1;
-    huge_pages_set_deputy(crew.enrolled ? wake_one : NULL);
+    stealing_count_helper(place, to ? 1 : -1);
     lock_release(&crew.roster_lock);
-    return &shelves[place];
+    return place;
 }
 
 static void *serve(void *argument) {
     struct marker *marker = argument;
     pthread_setname_np(pthread_self(), "cgc-marker");
     if (world_exempt_self(true)) {
-        struct shelf *shelf = enrol(0, gettid());
-        while (equip(marker, shelf) && await_work(marker, shelf))
-            work(marker, shelf, 0);
+        if (stealing_equip(marker, enrol(0, gettid()), crew_size()))
+            stealing_help(marker);
         enrol(gettid(), 0);
         world_exempt_self(false);
     }
@@ -357,11 +130,7 @@ void crew_hire(void) {
 
 void crew_forget(void) {
     crew = (__typeof__(crew)){0};
-    chores = (__typeof__(chores)){0};
-    territories_forget();
-    huge_pages_set_deputy(NULL);
-    for (struct shelf *shelf = shelves; shelf < shelves + MOST_MARKERS; shelf++)
-        *shelf = (struct shelf){.pieces = shelf->pieces};
+    stealing_forget();
 }
 
 static void steer_crew(void) {
@@ -377,60 +146,20 @@ void crew_alert(struct marker *marker, bool narrowed) {
     if (marking.decided)
         return;
     marking.decided = true;
-    marking.shared = choose_sharing(&trials[narrowed]) && equip(marker, shelves);
-    if (!marking.shared)
-        return;
-    STORE_RELAXED(crew.is_alerted, true);
-    steer_crew();
-    wake_sleepers(2);
+    marking.shared = choose_sharing(&trials[narrowed]) && stealing_equip(marker, 0, crew_size());
+    if (marking.shared) {
+        steer_crew();
+        stealing_alert(true);
+    }
 }
 
-static void offer_chores(struct marker *marker, chore_runner *run, size_t count) {
-    bool are_shared = marking.shared && count >= WORTH_SHARING / HEAP_PAGE_SIZE * 4;
-    if (are_shared)
-        start_sharing(marker);
-    lock_acquire(&chores.lock);
-    chores.run = run;
-    chores.count = count;
-    STORE_RELAXED(chores.are_shared, are_shared);
-    __atomic_store_n(&chores.left, count, __ATOMIC_SEQ_CST);
-    lock_release(&chores.lock);
-    if (are_shared)
-        wake_sleepers(2);
-}
-
-void crew_drain(struct marker *marker) {
-    if (marker->work.count || !backlog_is_empty())
-        crew_do_chores(marker, NULL, 0);
-}
-
-void crew_do_chores(struct marker *marker, chore_runner *run, size_t count) {
+void crew_drain(struct marker *marker, struct chores chores) {
     size_t before = marker->scanned_bytes;
     uint64_t start = monotonic_ns();
     crew_alert(marker, marker->search.narrowed);
-    if (marking.shared) {
+    if (marking.shared)
         steer_crew();
-        territories_divide(max_size(LOAD_RELAXED(crew.shelves_used), 1));
-    }
-    crew.search = marker->search;
-    crew.scanned_bytes = 0;
-    crew.overflowed = false;
-    STORE_RELAXED(crew.working, 1);
-    if (count)
-        offer_chores(marker, run, count);
-    work(marker, shelves, marking.shared ? before + WORTH_SHARING : SIZE_MAX);
-    for (unsigned spins = 1; LOAD_ACQUIRE(crew.working); spins++) {
-        if (steal(marker, shelves))
-            work(marker, shelves, 0);
-        else if (spins % 1024)
-            spin_pause();
-        else
-            sched_yield();
-    }
-    crew.search.low = 0; /* our own data is a root, and this is the address of a block */
-    territories_divide(0);
-    marker->scanned_bytes = crew.scanned_bytes;
-    marker->overflowed = crew.overflowed;
+    stealing_lead(marker, chores, marking.shared);
     marking.ns += monotonic_ns() - start;
     marking.bytes += marker->scanned_bytes - before;
 }

@@ -169,8 +169,8 @@ static void rescan_marked(struct marker *marker) {
 }
 
 bool marker_drain(struct marker *marker) {
-    if (!marker->diverted)
-        crew_drain(marker);
+    if (!marker->diverted && has_work(marker))
+        crew_drain(marker, (struct chores){0});
     drain_alone(marker, true);
     while (marker->overflowed)
         rescan_marked(marker);

@@ -72,6 +72,6 @@ void stream_flush(struct marker *marker) {
     if (marker->search.deadline_ns)
         read_listed(marker, (struct range){0, stream.pages.count});
     else if (stream.pages.count)
-        crew_do_chores(marker, read_listed, stream.pages.count);
+        crew_drain(marker, (struct chores){read_listed, stream.pages.count});
     stream.pages.count = 0;
 }
