@@ -39,7 +39,8 @@ def as_libgc(name: str, build: Path) -> Contender:
 def collector(build: Path) -> Suite:
     names = """short_trees long_trees persistent_map strings hash_table graph lists vectors
         large_blocks interpreter events finalizers weak_links documents puzzles
-        polynomials explicit_frees growing_list recent_pages rewriting mailboxes""".split()
+        polynomials explicit_frees growing_list recent_pages rewriting mailboxes ropes
+        spreadsheet""".split()
     return Suite(
         "collector",
         [
@@ -85,7 +86,7 @@ def preloaded(name: str, workloads: list[Workload], build: Path) -> Suite:
 def allocator(build: Path) -> Suite:
     names = """churn_mixed bulk_ordered bulk_shuffled temporaries search_tree producer_consumer
         short_threads handover false_sharing realloc_growth calloc large_buffers phases
-        containers documents shared_cache""".split()
+        containers documents shared_cache scratch_buffers unread_blocks""".split()
     churn = [compiled("churn_small", count, opt_in=count > 8) for count in (1, 8, 80)]
     return preloaded("allocator", [*churn, *(compiled(name) for name in names)], build)
 
