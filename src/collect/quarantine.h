@@ -46,8 +46,7 @@ static ALWAYS_INLINE bool quarantine_small(void *pointer, const struct page *pag
     /* A slot that is not the program's has a key if it is cached, and otherwise no bit. */
     size_t slot = page_slot(page, address);
     return LIKELY(bitmap_test(heap.spans[page->first_page].allocated, slot)) &&
-           !has_free_key(pointer) &&
-           quarantine_slot(page->first_page, slot, page->slot_size);
+           !has_free_key(pointer) && quarantine_slot(page->first_page, slot, page->slot_size);
 }
 
 /* Frees a malloc block of any size. False if it was in quarantine already. */

@@ -75,7 +75,8 @@ static bool is_being_sought(const struct span *span) {
 }
 
 bool large_resize(struct span *span, size_t size, bool zeroed) {
-    size_t pages = large_pages(span->kind, size), old_pages = span->pages, old_size = span->slot_size;
+    size_t pages = large_pages(span->kind, size), old_pages = span->pages,
+           old_size = span->slot_size;
     struct range stale = {0, 0};
     if (pages <= old_pages)
         span->padded = large_is_padded(span->kind, size);

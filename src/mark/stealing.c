@@ -25,10 +25,10 @@ static struct {
     _Alignas(64) uint32_t working; /* markers that hold work, on their stack or their shelf */
     bool is_alerted;
     uint32_t helpers, shelves_used;
-    _Alignas(64) uint32_t sleeping;
-    uint32_t wakings; /* the helpers sleep on it */
     bool overflowed;
     size_t scanned_bytes;
+    _Alignas(64) uint32_t sleeping;
+    uint32_t wakings; /* the helpers sleep on it */
     struct search search;
 } crew;
 

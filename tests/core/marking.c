@@ -3,6 +3,7 @@
 
 #include <cgc/gc/gc_mark.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -114,6 +115,42 @@ TEST_WITH(one_marker_means_no_thread, "CGC_MARKERS=1") {
     fill_table();
     collect();
     CHECK_EQ(thread_count(), 1);
+}
+
+static bool is_resident(uintptr_t address) {
+    unsigned char state = 0;
+    return mincore((void *)address, 1, &state) == 0 && state & 1;
+}
+
+/* How often the next 2 MiB of a growing heap was there before any block was. */
+static size_t count_stretches_faulted_ahead(size_t most) {
+    size_t count = 0;
+    uintptr_t highest = 0;
+    fill_table();
+    collect();
+    GC_expand_hp(256 * MIB);
+    for (int stretch = 0; stretch < 50 && count < most; stretch++) {
+        for (size_t bytes = 0; bytes < 2 * MIB; bytes += KIB) {
+            uintptr_t block = (uintptr_t)GC_malloc(KIB - 1);
+            highest = block > highest ? block : highest;
+        }
+        usleep(10000);
+        count += is_resident((highest | (2 * MIB - 1)) + 1);
+        CHECK(!is_resident((highest | (2 * MIB - 1)) + 1 + 4 * MIB));
+    }
+    check_table();
+    return count;
+}
+
+TEST_WITH(an_idle_marker_faults_a_growing_heap_in_just_ahead, "CGC_MARKERS=2") {
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (madvise(page, 1, MADV_POPULATE_WRITE) != 0 || !is_resident((uintptr_t)page))
+        check_skip("this kernel does not fault pages in on request");
+    CHECK_EQ(count_stretches_faulted_ahead(5), 5);
+}
+
+TEST_WITH(without_markers_nothing_is_faulted_in_ahead, "CGC_MARKERS=1") {
+    CHECK_EQ(count_stretches_faulted_ahead(1), 0);
 }
 
 TEST_WITH(a_child_gets_markers_of_its_own, "CGC_MARKERS=3") {
