@@ -287,7 +287,6 @@ void stealing_lead(struct marker *marker, struct chores offered, bool is_shared)
 void stealing_forget(void) {
     crew = (__typeof__(crew)){0};
     chores = (__typeof__(chores)){0};
-    territories_forget();
     huge_pages_set_deputy(NULL);
     for (struct shelf *shelf = shelves; shelf < shelves + MOST_MARKERS; shelf++)
         *shelf = (struct shelf){.pieces = shelf->pieces};

@@ -30,11 +30,6 @@ void territories_divide(size_t count) {
     STORE_RELAXED(territory_count, count);
 }
 
-void territories_forget(void) {
-    for (struct territory *each = territories; each < territories + MOST_MARKERS; each++)
-        *each = (struct territory){.inbox = each->inbox, .parcels = each->parcels};
-}
-
 struct lock *territory_lock_of(size_t first_page) {
     size_t count = LOAD_RELAXED(territory_count);
     return count ? &territories[share_of(first_page, count)].marks_lock : NULL;

@@ -9,10 +9,9 @@
 #include "base/lock.h"
 #include "mark/worklist.h"
 
-/* Before the markers start, and with 0 once they have ended. */
+/* Before the markers start, and with 0 once they have ended. Every territory is then closed, empty
+   and unlocked, so a fork, which waits for the cycle, has nothing to put right. */
 void territories_divide(size_t count);
-/* In the child of a fork. */
-void territories_forget(void);
 
 /* Guards the marks of the span that starts at a page; NULL unless the heap is divided. No other
    lock may be taken while it is held. */
