@@ -55,12 +55,12 @@ static NEVER_INLINE void free_with_checks(void *pointer) {
 
 /* The span of a large malloc block that is in use, where nothing watches the calls; else NULL. */
 static ALWAYS_INLINE struct span *span_of_usual_large_block(const void *pointer) {
-    if (!heap_contains((uintptr_t)pointer) || (uintptr_t)pointer % HEAP_PAGE_SIZE)
+    if (!heap_contains((uintptr_t)pointer))
         return NULL;
-    struct span *span = &heap.spans[((uintptr_t)pointer - heap.start) >> HEAP_PAGE_SHIFT];
-    bool is_usual = span->pages && span->kind == KIND_MALLOC && !span->size_class &&
-                    !span->shelved && !span->has_verdicts && fast_cache->in_use &&
-                    options.mode != MODE_PROTECT;
+    struct span *span = span_at((uintptr_t)pointer);
+    bool is_usual = span_start(span) == (uintptr_t)pointer && span->kind == KIND_MALLOC &&
+                    !span->size_class && !span->shelved && !span->has_verdicts &&
+                    fast_cache->in_use && options.mode != MODE_PROTECT;
     return is_usual ? span : NULL;
 }
 

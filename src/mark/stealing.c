@@ -35,10 +35,13 @@ static struct {
 static struct {
     _Alignas(64) struct lock lock;
     size_t left;
-    size_t count;
+    struct chores offered;
     bool are_shared;
-    chore_runner *run;
 } chores;
+
+static struct shelf *own_shelf(const struct marker *marker) {
+    return &shelves[marker->home];
+}
 
 static void wake_sleepers(int count) {
     if (__atomic_load_n(&crew.sleeping, __ATOMIC_SEQ_CST)) {
@@ -47,28 +50,16 @@ static void wake_sleepers(int count) {
     }
 }
 
-static void start_sharing(struct marker *marker) {
-    if (!marker->shares_marks)
-        territory_open(marker);
-    marker->shares_marks = true;
-}
-
-/* It may leave work on the stack. */
-static void stop_sharing(struct marker *marker) {
-    if (marker->shares_marks)
-        territory_close(marker);
-    marker->shares_marks = false;
-}
-
 /* The shelf is empty. */
-static void shelve(struct marker *marker, struct shelf *shelf) {
+static void shelve(struct marker *marker) {
+    struct shelf *shelf = own_shelf(marker);
     struct words *work = work_of(marker);
     size_t count = marker->work.count, given = 1;
     /* A long range lies there in halves, so the first of them is as much as all the others. */
     while (given < min_size(count / 2, SHELF_PIECES) && work[given - 1].size <= UNSPLIT_BYTES)
         given++;
     /* From here on others write marks too. */
-    start_sharing(marker);
+    territory_open(marker);
     lock_acquire(&shelf->lock);
     memcpy(shelf->pieces, work, given * sizeof *work);
     __atomic_store_n(&shelf->count, given, __ATOMIC_SEQ_CST);
@@ -107,7 +98,7 @@ static bool do_chores(struct marker *marker, bool joins) {
     if (!__atomic_load_n(&chores.left, __ATOMIC_SEQ_CST))
         return false;
     lock_acquire(&chores.lock);
-    size_t first = chores.count - chores.left,
+    size_t first = chores.offered.count - chores.left,
            share = chores.left / 4 / (LOAD_RELAXED(crew.helpers) + 1);
     size_t count = min_size(chores.left, min_size(max_size(share, FEWEST), MOST));
     count = joins && !chores.are_shared ? 0 : count;
@@ -119,19 +110,19 @@ static bool do_chores(struct marker *marker, bool joins) {
     lock_release(&chores.lock);
     if (count && joins) {
         wake_sleepers(2);
-        start_sharing(marker);
+        territory_open(marker);
     }
     if (count)
-        chores.run(marker, (struct range){first, first + count});
+        chores.offered.run(marker, (struct range){first, first + count});
     return count;
 }
 
 /* Each thief starts at a different shelf. */
-static bool steal(struct marker *marker, const struct shelf *own) {
+static bool steal(struct marker *marker) {
     size_t used = LOAD_RELAXED(crew.shelves_used);
     for (size_t step = 1; step < used; step++)
-        if (unshelve(marker, &shelves[((size_t)(own - shelves) + step) % used], true)) {
-            start_sharing(marker);
+        if (unshelve(marker, &shelves[(marker->home + step) % used], true)) {
+            territory_open(marker);
             return true;
         }
     return LOAD_RELAXED(chores.are_shared) && do_chores(marker, true);
@@ -144,44 +135,45 @@ static bool is_alone(const struct shelf *shelf) {
            LOAD_ACQUIRE(crew.working) == 1;
 }
 
-static bool has_work(struct marker *marker, struct shelf *shelf) {
-    return marker->work.count || backlog_take(marker) || unshelve(marker, shelf, false);
+static bool has_work(struct marker *marker) {
+    return marker->work.count || backlog_take(marker) || unshelve(marker, own_shelf(marker), false);
 }
 
 /* If it finds none, the marker has stopped sharing. */
-static bool find_work(struct marker *marker, struct shelf *shelf) {
+static bool find_work(struct marker *marker) {
     while (backlog_is_empty() && do_chores(marker, false))
         continue;
-    if (has_work(marker, shelf) || LOAD_RELAXED(chores.left))
+    if (has_work(marker) || LOAD_RELAXED(chores.left))
         return true;
     if (!marker->shares_marks)
         return false;
     territory_exchange(marker);
-    if (has_work(marker, shelf))
+    if (has_work(marker))
         return true;
-    stop_sharing(marker);
+    territory_close(marker);
     if (!marker->work.count)
         return false;
-    start_sharing(marker);
+    territory_open(marker);
     return true;
 }
 
-static void work(struct marker *marker, struct shelf *shelf, size_t shares_after) {
-    while (find_work(marker, shelf)) {
+static void work(struct marker *marker, size_t shares_after) {
+    struct shelf *shelf = own_shelf(marker);
+    while (find_work(marker)) {
         if (marker->work.count)
             marker_step(marker);
         if (marker_is_late(marker)) {
-            stop_sharing(marker);
+            territory_close(marker);
             do
                 backlog_put(marker, marker->work.count);
             while (unshelve(marker, shelf, false));
             break;
         }
         if (marker->shares_marks && marker->work.count <= 1 && is_alone(shelf))
-            stop_sharing(marker);
+            territory_close(marker);
         if (marker->work.count > 1 && marker->scanned_bytes >= shares_after &&
             LOAD_RELAXED(crew.working) <= LOAD_RELAXED(crew.helpers) && !LOAD_RELAXED(shelf->count))
-            shelve(marker, shelf);
+            shelve(marker);
     }
     ADD_RELAXED(crew.scanned_bytes, marker->scanned_bytes);
     if (marker->overflowed)
@@ -192,10 +184,10 @@ static void work(struct marker *marker, struct shelf *shelf, size_t shares_after
 }
 
 /* False once there has been no work for a long time. */
-static bool await_work(struct marker *marker, const struct shelf *own) {
+static bool await_work(struct marker *marker) {
     uint64_t start = monotonic_ns(), woken = start;
     for (uint64_t now = start; now - start < IDLE_NS; now = monotonic_ns()) {
-        if (steal(marker, own))
+        if (steal(marker))
             return true;
         if (huge_pages_want_deputy()) {
             huge_pages_fault_ahead();
@@ -208,7 +200,7 @@ static bool await_work(struct marker *marker, const struct shelf *own) {
         }
         uint32_t wakings = __atomic_load_n(&crew.wakings, __ATOMIC_SEQ_CST);
         __atomic_add_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
-        bool stole = steal(marker, own);
+        bool stole = steal(marker);
         if (!stole && !huge_pages_want_deputy())
             futex_wait(&crew.wakings, wakings, IDLE_NS);
         __atomic_sub_fetch(&crew.sleeping, 1, __ATOMIC_SEQ_CST);
@@ -236,9 +228,8 @@ void stealing_count_helper(size_t place, int change) {
 }
 
 void stealing_help(struct marker *marker) {
-    struct shelf *shelf = &shelves[marker->home];
-    while (await_work(marker, shelf))
-        work(marker, shelf, 0);
+    while (await_work(marker))
+        work(marker, 0);
 }
 
 void stealing_alert(bool is_alerted) {
@@ -249,10 +240,9 @@ void stealing_alert(bool is_alerted) {
 
 static void offer_chores(struct marker *marker, struct chores offered, bool are_shared) {
     if (are_shared)
-        start_sharing(marker);
+        territory_open(marker);
     lock_acquire(&chores.lock);
-    chores.run = offered.run;
-    chores.count = offered.count;
+    chores.offered = offered;
     STORE_RELAXED(chores.are_shared, are_shared);
     __atomic_store_n(&chores.left, offered.count, __ATOMIC_SEQ_CST);
     lock_release(&chores.lock);
@@ -269,10 +259,10 @@ void stealing_lead(struct marker *marker, struct chores offered, bool is_shared)
     STORE_RELAXED(crew.working, 1);
     if (offered.count)
         offer_chores(marker, offered, is_shared && offered.count >= FEWEST_SHARED_CHORES);
-    work(marker, shelves, is_shared ? marker->scanned_bytes + WORTH_SHARING : SIZE_MAX);
+    work(marker, is_shared ? marker->scanned_bytes + WORTH_SHARING : SIZE_MAX);
     for (unsigned spins = 1; LOAD_ACQUIRE(crew.working); spins++) {
-        if (steal(marker, shelves))
-            work(marker, shelves, 0);
+        if (steal(marker))
+            work(marker, 0);
         else if (spins % 1024)
             spin_pause();
         else

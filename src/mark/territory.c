@@ -151,14 +151,17 @@ void territory_route(struct marker *marker, size_t count) {
         territory_route_word(marker, foreign[i]);
 }
 
-static void set_open(struct territory *territory, bool is_open) {
+static void set_open(struct marker *marker, bool is_open) {
+    struct territory *territory = &territories[marker->home];
     lock_acquire(&territory->post_lock);
     STORE_RELAXED(territory->is_open, is_open);
     lock_release(&territory->post_lock);
 }
 
-void territory_open(const struct marker *marker) {
-    set_open(&territories[marker->home], true);
+void territory_open(struct marker *marker) {
+    if (!marker->shares_marks)
+        set_open(marker, true);
+    marker->shares_marks = true;
 }
 
 void territory_exchange(struct marker *marker) {
@@ -171,6 +174,9 @@ void territory_exchange(struct marker *marker) {
 }
 
 void territory_close(struct marker *marker) {
-    set_open(&territories[marker->home], false);
+    if (!marker->shares_marks)
+        return;
+    set_open(marker, false);
     territory_exchange(marker);
+    marker->shares_marks = false;
 }

@@ -26,11 +26,11 @@ void territory_route(struct marker *marker, size_t count);
 void territory_route_word(struct marker *marker, uintptr_t word);
 /* Gives a marker its territory, one of at most `most`. False when memory is out. */
 bool territory_assign(struct marker *marker, size_t home, size_t most);
-/* Lets others post to this marker. */
-void territory_open(const struct marker *marker);
+/* The marker shares marks from now on, and others may post to it. */
+void territory_open(struct marker *marker);
 /* Passes on every word that the marker holds, and takes in all its post. */
 void territory_exchange(struct marker *marker);
-/* The same, after which no more post arrives. */
+/* The same if it is open, after which it shares no more. Both may leave work on the stack. */
 void territory_close(struct marker *marker);
 
 #endif

@@ -28,6 +28,11 @@ NOINLINE bool is_intact(hidden_pointer block) {
     return is_allocated(block) && is_filled(reveal(block), STAMP, BLOCK_SIZE);
 }
 
+void await_cycle(void) {
+    for (unsigned long cycles = GC_get_gc_no(); GC_get_gc_no() == cycles;)
+        keep_alive(GC_malloc_atomic(1000));
+}
+
 NOINLINE void collect_from_here(void) {
     /* A size that no test uses, so that the twin cannot take the place of a block under test. */
     hidden_pointer twin = new_block(1500);

@@ -25,6 +25,9 @@ void collect_from_here(void);
 /* The same, once the frames that the caller has finished with are wiped. */
 #define collect() (scrub_stack(), collect_from_here())
 
+/* Allocates until a cycle has run of its own accord. */
+void await_cycle(void);
+
 /* Checks that `slot` keeps a block alive, and that overwriting it lets the block go. */
 void check_is_root(void *volatile *slot);
 

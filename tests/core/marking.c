@@ -40,8 +40,7 @@ static void check_table(void) {
 static void await_minor_cycle(void) {
     scrub_stack();
     struct cgc_stats before = current_stats();
-    while (GC_get_gc_no() == before.collections)
-        keep_alive(GC_malloc_atomic(1000));
+    await_cycle();
     CHECK_EQ(current_stats().minor_collections, before.minor_collections + 1);
 }
 
@@ -210,7 +209,6 @@ TEST_WITH(a_mark_procedure_is_not_called_on_a_dead_block, "CGC_STRESS=1M") {
     collect();
     CHECK_EQ(procedure_calls, 1);
     table = NULL;
-    for (unsigned long cycles = GC_get_gc_no(); GC_get_gc_no() == cycles;)
-        keep_alive(GC_malloc_atomic(1000));
+    await_cycle();
     CHECK(procedure_calls == 1 && !is_allocated(block));
 }

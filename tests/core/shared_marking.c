@@ -124,11 +124,6 @@ static NOINLINE size_t check_model(void) {
     return kept;
 }
 
-static void await_cycle(void) {
-    for (unsigned long cycles = GC_get_gc_no(); GC_get_gc_no() == cycles;)
-        keep_alive(GC_malloc_atomic(100000));
-}
-
 /* Stress always shares the marking, and follows a full cycle with a minor one. */
 static void check_rounds(size_t markers) {
     srandom((unsigned)markers);

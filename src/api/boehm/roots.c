@@ -1,11 +1,11 @@
 /* Data segments, exclusions and thread storage as roots, and the calls with which a program adds
    roots and marks of its own during a cycle. */
 #include "api/boehm/roots.h"
-#include "api/boehm/descriptors.h"
 
 #include <link.h>
 #include <string.h>
 
+#include "api/boehm/descriptors.h"
 #include "api/boehm/disclaim.h"
 #include "api/boehm/heap_walk.h"
 #include "api/boehm/kinds.h"
